@@ -1,0 +1,1 @@
+"""Working party plugins for a bank to use or copy."""

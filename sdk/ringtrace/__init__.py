@@ -1,0 +1,1 @@
+"""Find money-laundering rings that cross between banks, without sharing ledgers."""

@@ -1,0 +1,3 @@
+from ringtrace.cli.main import main
+
+main()

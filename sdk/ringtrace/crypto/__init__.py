@@ -1,0 +1,1 @@
+"""Keys and keyed functions, all from the `cryptography` package."""

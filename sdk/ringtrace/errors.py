@@ -1,0 +1,29 @@
+"""Errors, by who is at fault."""
+
+
+class RingtraceError(Exception):
+    """Base of every error that ringtrace raises on purpose."""
+
+
+class InputError(RingtraceError):
+    """The caller's file, setting or argument is wrong.
+
+    The text may quote a bad value, so it is shown to the caller alone: never logged, never sent to a peer.
+    """
+
+
+class PolicyError(RingtraceError):
+    """The bank's own policy forbids what was asked. The text holds no customer data."""
+
+
+class PeerError(RingtraceError):
+    """Another party sent something that the protocol forbids. The text holds no customer data."""
+
+    def __init__(self, party: str, problem: str) -> None:
+        super().__init__(f"{party}: {problem}")
+        self.party = party
+        self.problem = problem
+
+
+class TransportError(RingtraceError):
+    """Parties could not be reached, or too few answered in time."""

@@ -1,0 +1,31 @@
+"""The strict, immutable record that every stored or shared model is."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ringtrace.errors import InputError
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        ser_json_bytes="base64",
+        val_json_bytes="base64",
+        defer_build=True,
+    )
+
+    @classmethod
+    def parse(cls, data: bytes | dict[str, Any], source: str) -> Self:
+        """Validate JSON or a dict that a user supplied; the error names `source` and each field at fault."""
+        try:
+            return cls.model_validate_json(data) if isinstance(data, bytes) else cls.model_validate(data)
+        except ValidationError as error:
+            problems = (
+                ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")]))
+                for item in error.errors()[:5]
+            )
+            raise InputError(f"{source}: {'; '.join(problems)}") from None

@@ -1,0 +1,93 @@
+"""One bank's part of a ring."""
+
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import Field
+
+from ringtrace.model.base import Record
+from ringtrace.model.period import Period
+
+
+class Role(StrEnum):
+    SOURCE = "source"
+    INTERMEDIARY = "intermediary"
+    DESTINATION = "destination"
+
+
+class CaseAccount(Record):
+    account: str
+    role: Role
+
+
+class Payment(Record):
+    """A row of the bank's own ledger; the time is UTC."""
+
+    transaction_id: str
+    timestamp: datetime
+    payer_bank: str
+    payer_account: str
+    payee_bank: str
+    payee_account: str
+    amount: Decimal
+    currency: str
+
+
+class RingShape(Record):
+    """What the coordinator reports of the whole ring. The bank cannot check it against its own ledger."""
+
+    width: int = Field(ge=1, description="Parallel routes between the two best-joined ends.")
+    layers: int = Field(ge=1, description="Mules on the longest route.")
+    sources: int = Field(ge=1)
+    destinations: int = Field(ge=1)
+    similarity: float | None = Field(ge=0, le=1, description="Jaccard similarity of the ends' sets, if sets found it.")
+    traced: bool = Field(description="Whether chains of passed-on money found it.")
+
+
+class Reason(Record):
+    factor: str
+    points: float
+    text: str
+
+
+class SanctionsHit(Record):
+    """A watchlist entry that resembles the holder of an account in the case."""
+
+    account: str
+    screened_name: str
+    list_name: str
+    list_version: str
+    entity_id: str
+    matched_name: str
+    score: float
+    explanation: str
+
+
+class Case(Record):
+    version: Literal[1] = 1
+    case_id: str = Field(pattern=r"^[0-9A-Za-z_-]{1,64}$", description="Random, and the same at every bank.")
+    bank: str
+    run_id: str
+    period: Period
+    score: float = Field(ge=0, le=100, description="The sum of the reasons' points.")
+    reasons: tuple[Reason, ...]
+    shape: RingShape
+    accounts: tuple[CaseAccount, ...] = Field(description="This bank's own accounts only.")
+    payments: tuple[Payment, ...] = Field(description="In time order; each touches one of `accounts`.")
+    peers: tuple[str, ...] = Field(description="Other members that this bank knows to hold the case.")
+    sanctions_hits: tuple[SanctionsHit, ...] = ()
+
+    @property
+    def priority(self) -> float:
+        """The order of the queue: a case with a sanctions hit comes before every case without one."""
+        return self.score + (100 if self.sanctions_hits else 0)
+
+
+class CaseFile(Record):
+    """The contents of `cases.json`."""
+
+    version: Literal[1] = 1
+    bank: str
+    cases: tuple[Case, ...]

@@ -1,0 +1,73 @@
+"""Who takes part in a consortium, with which keys, and on what terms."""
+
+import hashlib
+import json
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ringtrace.model.base import Record
+from ringtrace.model.parameters import Parameters
+
+COORDINATOR = "coordinator"
+MAX_MEMBERS = 64
+
+PartyName = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\p{Cc}]+$")]
+PublicKey = Annotated[bytes, Field(min_length=32, max_length=32)]
+
+
+def _digest(record: Record) -> bytes:
+    canonical = json.dumps(record.model_dump(mode="json"), sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(f"ringtrace/{type(record).__name__}/{canonical}".encode()).digest()
+
+
+class Card(Record):
+    """A party's public keys."""
+
+    version: Literal[1] = 1
+    name: PartyName
+    signing_key: PublicKey
+    encryption_key: PublicKey
+    node_key: str | None = Field(None, max_length=1000, description="Flower node key, in OpenSSH form.")
+
+    @property
+    def fingerprint(self) -> str:
+        return _digest(self)[:20].hex(":", 2)
+
+
+class Charter(Record):
+    version: Literal[1] = 1
+    consortium: PartyName
+    revision: int = Field(1, ge=1)
+    previous: str | None = Field(None, description="Hex digest of the revision that this one replaces.")
+    purpose: str = Field(min_length=1, max_length=4000)
+    coordinator: Card
+    members: tuple[Card, ...] = Field(min_length=2, max_length=MAX_MEMBERS)
+    bank_codes: dict[str, str] = Field(default_factory=dict, description="BIC or national bank code to member.")
+    parameters: Parameters = Field(default_factory=Parameters)
+
+    @model_validator(mode="after")
+    def _distinct_parties(self) -> Self:
+        cards = (self.coordinator, *self.members)
+        if self.coordinator.name != COORDINATOR:
+            raise ValueError(f"the coordinator's card must be named {COORDINATOR!r}")
+        if len({card.name for card in cards}) < len(cards):
+            raise ValueError(f"each member needs a name of its own, other than {COORDINATOR!r}")
+        if len({key for card in cards for key in (card.signing_key, card.encryption_key)}) < 2 * len(cards):
+            raise ValueError("two parties share a key")
+        if strangers := set(self.bank_codes.values()) - set(self.names):
+            raise ValueError(f"bank_codes maps to banks that are not members: {', '.join(sorted(strangers))}")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        """The members' names, sorted."""
+        return sorted(card.name for card in self.members)
+
+    @property
+    def cards(self) -> dict[str, Card]:
+        """Every party's card by name, the coordinator's too."""
+        return {card.name: card for card in (self.coordinator, *self.members)}
+
+    def digest(self) -> bytes:
+        return _digest(self)

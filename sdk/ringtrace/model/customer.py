@@ -1,0 +1,30 @@
+"""What a bank knows of an account's holder. It leaves the bank only in an approved disclosure or a filing."""
+
+from datetime import date
+from typing import Literal
+
+from ringtrace.model.base import Record
+
+
+class Customer(Record):
+    account: str
+    name: str
+    kind: Literal["person", "company"] | None = None
+    given_name: str | None = None
+    family_name: str | None = None
+    birth_date: date | None = None
+    occupation: str | None = None
+    street: str | None = None
+    city: str | None = None
+    region: str | None = None
+    postal_code: str | None = None
+    country: str | None = None
+    tax_id: str | None = None
+    opened_on: date | None = None
+
+
+class CustomerFile(Record):
+    """The contents of `customers.json`."""
+
+    version: Literal[1] = 1
+    customers: tuple[Customer, ...]

@@ -1,0 +1,22 @@
+"""What another bank chose to reveal about a shared case."""
+
+from datetime import datetime
+from typing import Literal
+
+from ringtrace.model.base import Record
+from ringtrace.model.case import CaseAccount, Payment
+from ringtrace.model.customer import Customer
+
+
+class Disclosure(Record):
+    """A peer's claims. A part that the peer withheld is empty."""
+
+    version: Literal[1] = 1
+    case_id: str
+    bank: str
+    legal_basis: str
+    disclosed_at: datetime
+    accounts: tuple[CaseAccount, ...] = ()
+    payments: tuple[Payment, ...] = ()
+    customers: tuple[Customer, ...] = ()
+    peers: tuple[str, ...] = ()

@@ -1,0 +1,30 @@
+"""The interface through which a bank supplies its data."""
+
+from collections.abc import Collection, Iterable
+from typing import Protocol, runtime_checkable
+
+import polars as pl
+
+from ringtrace.model.customer import Customer
+from ringtrace.model.period import Period
+
+
+@runtime_checkable
+class Party(Protocol):
+    """A plugin is a class in the `ringtrace.parties` entry points, called with `bank=` and the bank's options."""
+
+    def payments(self, period: Period) -> pl.LazyFrame:
+        """Every payment of the period that touches the bank's own accounts, in `PAYMENT_SCHEMA`.
+
+        Rows outside the period are allowed. The frame is read more than once and must give the same rows each time.
+        """
+        ...
+
+
+@runtime_checkable
+class KnowsCustomers(Protocol):
+    """A party that can name its account holders, for screening and reports."""
+
+    def customers(self, accounts: Collection[str]) -> Iterable[Customer]:
+        """The holders of those of `accounts` that the bank knows."""
+        ...

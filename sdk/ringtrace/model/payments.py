@@ -1,0 +1,18 @@
+"""The standard layout of a ledger."""
+
+import polars as pl
+
+# An account is the pair (bank, account). Times are UTC without a zone. No value is null, and amounts are finite
+# and not negative. `transaction_id` may also be an integer column.
+PAYMENT_SCHEMA = pl.Schema(
+    {
+        "transaction_id": pl.String(),
+        "timestamp": pl.Datetime("us"),
+        "payer_bank": pl.String(),
+        "payer_account": pl.String(),
+        "payee_bank": pl.String(),
+        "payee_account": pl.String(),
+        "amount": pl.Float64(),
+        "currency": pl.String(),
+    }
+)

@@ -1,0 +1,32 @@
+"""The days that a run covers."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Self
+
+from pydantic import model_validator
+
+from ringtrace.model.base import Record
+
+
+class Period(Record):
+    """Whole days in UTC, both ends included."""
+
+    first_day: date
+    last_day: date
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.last_day < self.first_day:
+            raise ValueError("the period ends before it starts")
+        if self.first_day.year < 1900 or self.last_day.year > 2200:
+            raise ValueError("the period must lie between the years 1900 and 2200")
+        return self
+
+    @property
+    def start(self) -> datetime:
+        return datetime.combine(self.first_day, time.min)
+
+    @property
+    def end(self) -> datetime:
+        """The first moment after the period."""
+        return datetime.combine(self.last_day + timedelta(days=1), time.min)

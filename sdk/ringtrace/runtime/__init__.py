@@ -1,0 +1,1 @@
+"""Drives the protocol for a bank or the coordinator, and keeps what must last."""
