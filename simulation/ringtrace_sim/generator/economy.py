@@ -1,0 +1,155 @@
+"""What to generate. An `Economy` is also the layout of the configuration file."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from ringtrace.model.base import Record
+from ringtrace.model.period import Period
+
+Kind = Literal[
+    "plain",
+    "split",
+    "slow",
+    "camouflaged",
+    "two_layers",
+    "three_layers",
+    "loose",
+    "four_layers",
+    "merge",
+    "many_sources",
+    "many_destinations",
+    "monthly",
+]
+Placement = Literal[
+    "anywhere",
+    "mules_at_source",
+    "mules_at_destination",
+    "mules_at_third",
+    "mules_outside",
+    "ends_together",
+    "one_bank",
+]
+Activity = Literal[
+    "payroll", "rent", "bills", "friends", "savings", "supply", "housing", "marketplace", "school", "insurance"
+]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+PLACEMENTS: tuple[Placement, ...] = get_args(Placement)
+USUAL_KINDS = KINDS[:7]
+ACCOUNTS_PER_RING = 800
+MAX_RINGS = 100_000
+MAX_BANKS = 64
+
+USUAL_TRAFFIC: dict[Activity, float] = {
+    "payroll": 0.16,
+    "rent": 0.07,
+    "bills": 0.15,
+    "friends": 0.18,
+    "savings": 0.005,
+    "supply": 0.09,
+    "housing": 0.004,
+    "marketplace": 0.012,
+    "school": 0.006,
+    "insurance": 0.003,
+}
+
+Share = Annotated[float, Field(ge=0, le=1)]
+# Each bank's name becomes the name of a file.
+BankName = Annotated[str, Field(pattern=r"^[0-9A-Za-z][0-9A-Za-z_-]{0,63}$")]
+Width = Annotated[int, Field(ge=2, le=200)]
+
+
+class Rings(Record):
+    """Some rings of one kind."""
+
+    kind: Kind = "plain"
+    count: int = Field(1, ge=0, le=MAX_RINGS)
+    placement: Placement = "anywhere"
+    width: tuple[Width, Width] | None = Field(None, description="Fewest and most routes; by default, the kind's own.")
+    amount: float = Field(3500, ge=1, le=1e12, description="What a mule typically receives.")
+
+    @model_validator(mode="after")
+    def _width_in_order(self) -> Self:
+        if self.width and self.width[0] > self.width[1]:
+            raise ValueError("width must give the smaller number first")
+        return self
+
+
+def spread(count: int, kinds: Sequence[Kind] = USUAL_KINDS) -> tuple[Rings, ...]:
+    """`count` rings, shared evenly among `kinds`."""
+    return tuple(Rings(kind=kind, count=len(range(turn, count, len(kinds)))) for turn, kind in enumerate(kinds))
+
+
+class Dirt(Record):
+    """How two members' records of the same payment differ."""
+
+    missing: Share = Field(0, description="Share of payments between members that one of the two lacks.")
+    mistyped: Share = Field(0, description="Share in which one of the two has the other's account wrong.")
+    clock_skew: float = Field(0, ge=0, le=7 * 86_400, description="Most seconds by which a bank's clock is off.")
+
+    @model_validator(mode="after")
+    def _shares_fit(self) -> Self:
+        if self.missing + self.mistyped > 1:
+            raise ValueError("missing and mistyped add up to more than 1")
+        return self
+
+
+class Economy(Record):
+    version: Literal[1] = 1
+
+    banks: int | dict[BankName, PositiveFloat] = Field(8, description="A count, or each member's relative size.")
+    non_members: dict[BankName, PositiveFloat] = Field(
+        {"outside": 0.15}, max_length=MAX_BANKS, description="Each non-member's share of all accounts."
+    )
+    accounts: int = Field(100_000, ge=500, le=100_000_000)
+    payments: int = Field(1_000_000, ge=100, le=100_000_000)
+    first_day: date = Field(date(2026, 1, 1), ge=date(1970, 1, 1), le=date(2100, 1, 1))
+    days: int = Field(90, ge=1, le=3660)
+    currency: str = Field("EUR", pattern=r"^[A-Z]{3}$")
+    amount_scale: float = Field(1, ge=0.01, le=1e6, description="Multiplies every amount, for another currency.")
+    shape: Literal["retail", "sparse"] = "retail"
+    traffic: dict[Activity, Share] = Field({}, description="Changes to each activity's share of the payments.")
+    hub_counterparties: int = Field(0, ge=0, description="Adds one account with this many counterparties.")
+    rings: Annotated[int, Field(ge=0, le=MAX_RINGS)] | tuple[Rings, ...] | None = None
+    dirt: Dirt = Dirt()
+    seed: int = Field(0, ge=0, lt=2**63)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not 2 <= (self.banks if isinstance(self.banks, int) else len(self.banks)) <= MAX_BANKS:
+            raise ValueError(f"there must be 2 to {MAX_BANKS} banks")
+        names = [name.lower() for name in (*self.members, *self.non_members)]
+        if len(set(names)) < len(names):
+            raise ValueError("two banks have the same name")
+        if sum(self.non_members.values()) > 0.9:
+            raise ValueError("the non-members' shares add up to more than 0.9")
+        if sum(self.shares.values()) > 1:
+            raise ValueError("the traffic shares, with the usual ones for those not given, add up to more than 1")
+        if self.hub_counterparties >= min(self.accounts, self.payments):
+            raise ValueError("hub_counterparties must be less than both accounts and payments")
+        return self
+
+    @property
+    def members(self) -> dict[str, float]:
+        """Each member's relative size."""
+        if isinstance(self.banks, int):
+            return {f"bank_{rank:02}": (rank + 1) ** -0.7 for rank in range(self.banks)}
+        return self.banks
+
+    @property
+    def shares(self) -> dict[Activity, float]:
+        """The most that each activity takes of the payments. Shopping makes up the rest."""
+        return USUAL_TRAFFIC | self.traffic
+
+    @property
+    def ring_plan(self) -> tuple[Rings, ...]:
+        if self.rings is None:
+            return spread(max(1, min(self.accounts, self.payments // 5) // ACCOUNTS_PER_RING))
+        return spread(self.rings) if isinstance(self.rings, int) else self.rings
+
+    @property
+    def period(self) -> Period:
+        return Period(first_day=self.first_day, last_day=self.first_day + timedelta(days=self.days - 1))
