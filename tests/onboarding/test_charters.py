@@ -71,7 +71,7 @@ def test_keys_are_never_overwritten(parties, tmp_path):
 
 def test_a_key_of_the_wrong_kind_is_named(parties, tmp_path):
     (tmp_path / "alpha" / "signing.key").write_bytes((tmp_path / "alpha" / "encryption.key").read_bytes())
-    with pytest.raises(InputError, match=r"signing\.key: not an unencrypted Ed25519"):
+    with pytest.raises(InputError, match=r"signing\.key: not an Ed25519"):
         load_identity(tmp_path / "alpha")
 
 

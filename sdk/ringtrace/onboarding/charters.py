@@ -15,7 +15,7 @@ from ringtrace.crypto.identity import Identity, verified
 from ringtrace.errors import InputError, PeerError, PolicyError
 from ringtrace.model.base import Record
 from ringtrace.model.charter import COORDINATOR, Card, Charter, PartyName
-from ringtrace.onboarding.files import read_text, write
+from ringtrace.onboarding.files import read, write
 from ringtrace.onboarding.keys import public_node_key
 
 MAX_REVISIONS = 500
@@ -61,7 +61,7 @@ class CharterFile(Record):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.parse(read_text(path).encode(), str(path))
+        return cls.parse(read(path), str(path))
 
     @classmethod
     def draft(cls, charter: Charter) -> Self:
@@ -127,7 +127,7 @@ class CharterFile(Record):
                 verified(card, statement, signature)
             except PeerError:
                 raise InputError(
-                    f"the signature of {signer} on revision {number} is not valid: the charter was changed after signing"
+                    f"the signature of {signer} on revision {number} is not valid: it was changed after signing"
                 ) from None
         return missing
 

@@ -1,7 +1,6 @@
 """From the files that people exchange (terms and cards) to a draft, and from a draft to what a signer reads."""
 
 import json
-import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,8 +13,8 @@ from ringtrace.model.base import Record
 from ringtrace.model.charter import COORDINATOR, Card, Charter
 from ringtrace.model.parameters import Parameters
 from ringtrace.onboarding.charters import CharterFile
-from ringtrace.onboarding.files import read_text
 from ringtrace.onboarding.keys import load_card, public_node_key
+from ringtrace.tables import read_toml
 
 
 class Terms(Record):
@@ -95,11 +94,7 @@ def _facts(charter: Charter) -> dict[str, str]:
 
 
 def _read_terms(path: Path) -> dict[str, Any]:
-    try:
-        terms = Terms.parse(tomllib.loads(read_text(path)), str(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
-    return {name: value for name, value in terms if name != "version"}
+    return {name: value for name, value in read_toml(path, Terms) if name != "version"}
 
 
 def _read_cards(paths: Sequence[Path]) -> dict[str, Card]:

@@ -5,26 +5,18 @@ import secrets
 from pathlib import Path
 
 from ringtrace.errors import InputError
+from ringtrace.tables import read_bytes, read_text
 
 MAX_FILE_BYTES = 16 << 20
 
 
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than {MAX_FILE_BYTES >> 20} MiB")
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+def read(path: Path) -> bytes:
+    return read_text(path, limit=MAX_FILE_BYTES).encode()
 
 
 def read_secret(path: Path) -> bytes:
     """Read a private key, unless someone other than its owner has rights to it."""
-    data = read_text(path).encode()
+    data = read_bytes(path, str(path), MAX_FILE_BYTES)
     if path.stat().st_mode & 0o077:
         raise InputError(f"{path}: other users have access to this private key; run chmod 600 on it")
     return data

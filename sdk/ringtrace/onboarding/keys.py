@@ -1,23 +1,21 @@
 """A party's key folder: three private keys that never leave it, and the card that it publishes."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from ringtrace.crypto.identity import Identity, MemoryIdentity
 from ringtrace.errors import InputError
 from ringtrace.model.charter import COORDINATOR, Card
-from ringtrace.onboarding.files import read_secret, read_text, write
+from ringtrace.onboarding.files import read, read_secret, write
 
 _SIGNING, _ENCRYPTION, _NODE, _CARD = "signing.key", "encryption.key", "node.key", "card.json"
-
-Key = TypeVar("Key")
 
 
 def create_keys(folder: Path, name: str) -> Card:
@@ -42,15 +40,18 @@ def create_keys(folder: Path, name: str) -> Card:
 
 
 def load_identity(folder: Path) -> Identity:
-    return MemoryIdentity(
-        load_private_key(folder / _SIGNING, Ed25519PrivateKey), load_private_key(folder / _ENCRYPTION, X25519PrivateKey)
-    )
+    signing, decryption = load_private_key(folder / _SIGNING), load_private_key(folder / _ENCRYPTION)
+    if not isinstance(signing, Ed25519PrivateKey):
+        raise InputError(f"{folder / _SIGNING}: not an Ed25519 key")
+    if not isinstance(decryption, X25519PrivateKey):
+        raise InputError(f"{folder / _ENCRYPTION}: not an X25519 key")
+    return MemoryIdentity(signing, decryption)
 
 
 def load_card(path: Path) -> Card:
     """Read a card file, or the card in a key folder."""
     file = path / _CARD if path.is_dir() else path
-    return Card.parse(read_text(file).encode(), str(file))
+    return Card.parse(read(file), str(file))
 
 
 def node_key_path(folder: Path) -> Path:
@@ -78,15 +79,12 @@ def public_node_key(card: Card) -> bytes:
     return key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
 
 
-def private_pem(key: Ed25519PrivateKey | X25519PrivateKey | ec.EllipticCurvePrivateKey) -> bytes:
+def private_pem(key: PrivateKeyTypes) -> bytes:
     return key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 
 
-def load_private_key(path: Path, kind: type[Key]) -> Key:
+def load_private_key(path: Path) -> PrivateKeyTypes:
     try:
-        key = serialization.load_pem_private_key(read_secret(path), password=None)
+        return serialization.load_pem_private_key(read_secret(path), password=None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, kind):
-        raise InputError(f"{path}: not an unencrypted {kind.__name__} in PEM form")
-    return key
+        raise InputError(f"{path}: not an unencrypted private key in PEM form") from None

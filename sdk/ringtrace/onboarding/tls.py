@@ -1,6 +1,7 @@
 """A private certificate authority for the coordinator's port, for consortia that have none of their own."""
 
 import re
+import ssl
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -13,7 +14,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from ringtrace.errors import InputError
-from ringtrace.onboarding.files import write
+from ringtrace.onboarding.files import read, write
 from ringtrace.onboarding.keys import load_private_key, private_pem
 
 AUTHORITY, SERVER = "ca.pem", "server.pem"
@@ -42,7 +43,9 @@ def certify(folder: Path, hosts: Sequence[str]) -> datetime:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (folder / AUTHORITY).exists():
         _create_authority(folder)
-    authority = load_private_key(folder / _AUTHORITY_KEY, ec.EllipticCurvePrivateKey)  # type: ignore[type-abstract]
+    authority = load_private_key(folder / _AUTHORITY_KEY)
+    if not isinstance(authority, ec.EllipticCurvePrivateKey):
+        raise InputError(f"{folder / _AUTHORITY_KEY}: not an ECDSA key")
     key = ec.generate_private_key(ec.SECP256R1())
     certificate = (
         _certificate(_SERVER_NAME, key, days=825)
@@ -53,6 +56,17 @@ def certify(folder: Path, hosts: Sequence[str]) -> datetime:
     )
     write(folder / SERVER, private_pem(key) + certificate.public_bytes(Encoding.PEM), secret=True, replace=True)
     return certificate.not_valid_after_utc
+
+
+def client_context(authority: Path) -> ssl.SSLContext:
+    """TLS 1.3 that trusts the certificates in this one file, and none of the system's."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_3
+    try:
+        context.load_verify_locations(cadata=read(authority).decode())
+    except (ssl.SSLError, ValueError, TypeError):
+        raise InputError(f"{authority}: not a certificate in PEM form") from None
+    return context
 
 
 def _create_authority(folder: Path) -> None:
