@@ -1,0 +1,35 @@
+"""A party that reads exports: CSV, TSV, workbooks or Parquet, as one file, a folder or a pattern."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import polars as pl
+
+from ringtrace.ledger import MappingSource, load_mapping, read_customers, scan_ledger
+from ringtrace.model.customer import Customer
+from ringtrace.model.period import Period
+
+
+class FileParty:
+    """Options: `path`; `mapping`, a file, a preset or a table; and `customers`, a table of account holders.
+
+    The files are read again for every run, so a new export needs no restart. Parquet streams from disk.
+    """
+
+    def __init__(
+        self, *, bank: str, path: Path | str, mapping: MappingSource = None, customers: Path | str | None = None
+    ) -> None:
+        self.bank = bank
+        self.path = path
+        self.mapping = load_mapping(mapping)
+        self.customers_path = customers
+
+    def payments(self, period: Period) -> pl.LazyFrame:
+        # The whole ledger is read before the period is cut out, so that a later reversal still undoes its payment.
+        ledger = scan_ledger(self.path, self.mapping, bank=self.bank)
+        return ledger.filter(pl.col("timestamp").is_between(period.start, period.end, closed="left"))
+
+    def customers(self, accounts: Collection[str]) -> Iterable[Customer]:
+        if self.customers_path is None:
+            return []
+        return list(read_customers(self.customers_path, self.mapping, bank=self.bank).customers(accounts))

@@ -1,0 +1,121 @@
+"""Account ids: one spelling for one account, and never one for two."""
+
+import polars as pl
+
+from ringtrace.errors import InputError
+from ringtrace.ledger import iban
+from ringtrace.ledger.sheet import NO_COUNTERPARTY, Sheet, raw
+from ringtrace.tables.reader import is_placeholder, trimmed
+
+MAX_ID_LENGTH = 256
+SIDES = ("payer", "payee")
+
+_CANONICAL = "^[A-Z]*[0-9][A-Z0-9]*$"
+_ROUNDED = r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$"
+_EXACT_FLOATS = {pl.Float32: 2**24, pl.Float64: 10**15}
+
+
+def account_key(account: pl.Expr) -> pl.Expr:
+    """The spelling on which banks agree: upper case with no spaces, and an IBAN without punctuation or label."""
+    key = account.str.normalize("NFKC").str.replace_all(r"[\s\p{Cf}]+", "").str.to_uppercase()
+    bare = key.str.replace_all(r"^IBAN:?|[-.]", "")
+    return pl.when(iban.is_iban(bare)).then(bare).otherwise(key)
+
+
+def national_number(account: pl.Expr) -> pl.Expr:
+    """The number from which `resolve_banks` may have made this id, without leading zeros; otherwise null."""
+    after_code = account.str.extract("^[A-Z0-9]+/(.+)$")
+    return pl.coalesce(iban.number_inside(account), after_code).str.strip_chars_start("0")
+
+
+def is_listed(accounts: pl.Series, listed: pl.Series) -> pl.Series:
+    """Which of a bank's own `accounts`, as a run spells them, are in a list that its staff wrote."""
+    keys = listed.cast(pl.String).drop_nulls().to_frame("id").select(account_key(pl.col("id"))).to_series()
+    key = pl.col("key")
+    by_number = national_number(key).is_in(keys.str.strip_chars_start("0").implode())
+    frame = accounts.to_frame("id").select(key=account_key(pl.col("id")))
+    return frame.select(key.is_in(keys.implode()) | by_number.fill_null(False)).to_series()
+
+
+def as_text(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
+    """Ids as text. One that a floating-point column has rounded comes out in scientific notation."""
+    if not kind.is_float():
+        return column.cast(pl.String)
+    exact = (column % 1 == 0) & (column.abs() < _EXACT_FLOATS.get(type(kind), 2**11))
+    rounded = pl.format("{}E+15", (column.cast(pl.Float64) / 1e15).round(6).clip(1, 9))
+    whole = column.cast(pl.Int64, strict=False).cast(pl.String)
+    return pl.when(exact).then(whole).when(column.is_not_nan()).then(rounded)
+
+
+def tidy_ids(values: pl.Series) -> pl.Series:
+    """Ids without what spreadsheets and data frames add to them; null for a placeholder such as N/A."""
+    text = trimmed(pl.col("id")).str.replace(r"^=\"(.*)\"$", "$1").str.replace(r"^'([-0-9=+@])", "$1")
+    ids = values.to_frame("id").select(pl.when(~is_placeholder(text)).then(text)).to_series()
+    # 316.0 is 316 after a trip through floating point, unless the column also holds ids such as 316.1.
+    if ids.str.contains(r"^[0-9]+\.0*[1-9]").any():
+        return ids
+    return ids.str.replace(r"^([0-9]+)\.0$", "$1")
+
+
+def read_accounts(sheet: Sheet, field: str, *, canonical: bool) -> bool:
+    """Put tidy ids in `field`, spelled as `account_key` if `canonical`. True if all were so spelled already."""
+    kind, account = sheet.kind(field), pl.col(field)
+    text = as_text(pl.col(raw(field)), kind)
+    sheet.put({field: text})
+    usual = account.str.contains(_CANONICAL) & (account.str.len_bytes() <= MAX_ID_LENGTH)
+    if sheet.ask(usual.all(ignore_nulls=False)):
+        return True
+
+    def respell(values: pl.Series) -> pl.Series:
+        ids = tidy_ids(values).to_frame("id")
+        if canonical:
+            refuse_case_sensitive(ids.with_columns(bank=pl.lit("")), sheet.files[0])
+        return ids.select(account_key(pl.col("id")) if canonical else "id").to_series()
+
+    sheet.put({field: sheet.translate(account, respell)})
+    if field == "counterparty_account":
+        sheet.put({NO_COUNTERPARTY: account.is_null()})
+    sheet.reject(account.is_null(), field, "is not an account")
+    lost = "is a number that has lost digits, as a spreadsheet does to long ones; export the column again as text"
+    sheet.reject(account.str.contains(_ROUNDED), field, lost)
+    too_long = (account.str.len_bytes() > MAX_ID_LENGTH) | account.str.contains("\0", literal=True)
+    sheet.reject(too_long, field, f"is not an account: it is over {MAX_ID_LENGTH} bytes long, or holds a zero byte")
+    return False
+
+
+def refuse_case_sensitive(ids: pl.DataFrame, name: str) -> None:
+    """Two ids in mixed case that differ only in case are tokens rather than spellings: folding would merge them."""
+    text = pl.col("id")
+    mixed = ids.filter(text.str.slice(1).str.contains(r"\p{Lu}"), text.str.contains(r"\p{Ll}")).unique()
+    twins = mixed.filter(~iban.is_iban(account_key(text)), pl.len().over("bank", text.str.to_uppercase()) > 1)
+    if not twins.is_empty():
+        first, second = twins.sort("bank", text.str.to_uppercase(), "id")["id"][:2]
+        raise InputError(
+            f"{name}: the accounts {first!r} and {second!r} differ only in case; "
+            "set `exact_accounts=true` if they are two accounts, or spell them alike"
+        )
+
+
+def unify_accounts(payments: pl.LazyFrame, name: str) -> pl.LazyFrame:
+    """Give each account of a pooled ledger its commonest spelling there, so that results use the ledger's own ids."""
+    ends = pl.concat(payments.select(bank=f"{side}_bank", id=f"{side}_account") for side in SIDES)
+    spellings = ends.group_by("bank", "id").len().with_columns(key=account_key(pl.col("id"))).collect()
+    refuse_case_sensitive(spellings.select("bank", "id"), name)
+    commonest = pl.col("id").first().over("bank", "key")
+    agreed = pl.when(iban.is_iban(pl.col("key"))).then("key").otherwise(commonest)
+    ranked = spellings.sort("len", "id", descending=[True, False]).with_columns(member="bank", agreed=agreed)
+    return respell_accounts(payments, ranked.filter(pl.col("agreed") != pl.col("id")))
+
+
+def respell_accounts(payments: pl.LazyFrame, changes: pl.DataFrame) -> pl.LazyFrame:
+    """Apply `changes`, which give a `bank` and an `id` a new `member` and the id `agreed`, to both ends of payments."""
+    if changes.is_empty():
+        return payments
+    for side in SIDES:
+        bank, account = f"{side}_bank", f"{side}_account"
+        lookup = changes.lazy().select(pl.col("bank").alias(bank), pl.col("id").alias(account), "member", "agreed")
+        joined = payments.join(lookup, on=[bank, account], how="left", maintain_order="left")
+        payments = joined.with_columns(
+            pl.coalesce("member", bank).alias(bank), pl.coalesce("agreed", account).alias(account)
+        ).drop("member", "agreed")
+    return payments

@@ -1,0 +1,184 @@
+"""Read a ledger: open it, convert it, make its spellings agree, and take out what is not a payment."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from ringtrace.errors import InputError
+from ringtrace.ledger import iban, settle
+from ringtrace.ledger.accounts import SIDES, unify_accounts
+from ringtrace.ledger.banks import apply_directory, code_key
+from ringtrace.ledger.convert import REVERSAL, convert
+from ringtrace.ledger.mapping import LedgerMapping, MappingSource, load_mapping
+from ringtrace.ledger.sheet import FILE, NO_COUNTERPARTY, PROBLEM
+from ringtrace.ledger.sources import LedgerSource, open_sheets
+from ringtrace.model.payments import PAYMENT_SCHEMA
+from ringtrace.tables import ROW
+
+_SHOWN = 10
+_NO_REJECTS = pl.DataFrame(schema={FILE: pl.UInt32, ROW: pl.UInt32, PROBLEM: pl.String, NO_COUNTERPARTY: pl.Boolean})
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`rejected` has `file`, `row`, `reason`, and `allowed`: whether the mapping lets a run go on without the row."""
+
+    name: str
+    payments: pl.LazyFrame
+    rejected: pl.DataFrame
+    notes: list[str]
+
+
+def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, stream: bool, name: str = "") -> Reading:
+    """Read all that can be read. Rejected rows are returned, not raised."""
+    name = name or (str(source) if isinstance(source, str | Path) else "the data frame")
+    if mapping.country and not iban.uses_iban(mapping.country):
+        raise InputError(f"mapping: `country` is for making IBANs, and {mapping.country} has none; leave it out")
+    notes: list[str] = []
+    parts, files, has_ids = [], [], False
+    for sheet in open_sheets(source, mapping, name, stream=stream, notify=notes.append):
+        # Messages have one spelling for dates and amounts, whatever the tables beside them have.
+        fixed = {"decimal": "point", "date_order": None} if sheet.from_messages else {}
+        parts.append(convert(sheet, mapping.model_copy(update=fixed), bank))
+        files, has_ids = sheet.files, has_ids or "transaction_id" in sheet.headers
+    if not parts:
+        return Reading(name, pl.LazyFrame(schema=PAYMENT_SCHEMA), _listing(_NO_REJECTS, files, mapping), notes)
+    payments = pl.concat((part.payments for part in parts), how="diagonal_relaxed")
+    rejected = [_NO_REJECTS, *(part.rejected for part in parts)]
+
+    banks = set[str]().union(*(part.banks for part in parts))
+    codes = mapping.bank_codes
+    if bank is None:
+        payments, banks = _unify_banks(payments, banks)
+        if not mapping.exact_accounts and not all(part.canonical for part in parts):
+            payments = unify_accounts(payments, name)
+        codes = codes or _head_offices(banks)
+    if codes or mapping.country:
+        payments = apply_directory(payments, codes, [bank] if bank else [])
+
+    repeats = settle.find_duplicates(payments, several_files=len(files) > 1, has_ids=has_ids)
+    payments = settle.without(payments, repeats)
+    second_legs = settle.find_second_legs(payments)
+    payments = settle.without(payments, second_legs)
+    counts = {"rows that repeat another": repeats.height, "credits that mirror a debit": second_legs.height}
+    if REVERSAL in payments.collect_schema():
+        undone, reversals = settle.find_reversed(payments)
+        payments = settle.without(payments.filter(pl.col(REVERSAL).is_null()), undone)
+        stray = reversals.filter(~pl.col("matched"), pl.col(REVERSAL) == "sign")
+        problem = pl.format("column 'amount': -{} is negative, and reverses no earlier payment", "amount")
+        rejected.append(stray.select(FILE, ROW, problem.alias(PROBLEM), pl.lit(False).alias(NO_COUNTERPARTY)))
+        counts |= {"reversals": reversals.height - stray.height, "payments that were reversed": undone.height}
+    notes += [f"Left out {what}: {count:,}." for what, count in counts.items() if count]
+
+    payments = _with_ids(payments, files).select(*PAYMENT_SCHEMA)
+    return Reading(name, payments, _listing(pl.concat(rejected, how="diagonal"), files, mapping), notes)
+
+
+def _unify_banks(payments: pl.LazyFrame, banks: set[str]) -> tuple[pl.LazyFrame, set[str]]:
+    """Give each bank of a pooled ledger its commonest spelling: case, spaces and a BIC's XXX make no other bank."""
+    spellings = defaultdict(list)
+    for bank in sorted(banks):
+        spellings[code_key(bank) if iban.is_bic(code_key(bank)) else "".join(bank.casefold().split())].append(bank)
+    if len(spellings) == len(banks):
+        return payments, banks
+    ends = pl.concat(payments.select(bank=f"{side}_bank") for side in SIDES)
+    uses = Counter(dict(ends.group_by("bank").len().collect().rows()))
+    agreed = {bank: max(group, key=uses.__getitem__) for group in spellings.values() for bank in group}
+    return payments.with_columns(pl.col("payer_bank", "payee_bank").replace(agreed)), set(agreed.values())
+
+
+def _head_offices(banks: set[str]) -> dict[str, str]:
+    """As `bank_codes`, the 8-character BICs that a pooled ledger also has with a branch."""
+    bics = {code_key(bank): bank for bank in banks if iban.is_bic(code_key(bank))}
+    return {bic[:8]: bics[bic[:8]] for bic in bics if len(bic) == 11 and bic[:8] in bics}
+
+
+def _with_ids(payments: pl.LazyFrame, files: list[str]) -> pl.LazyFrame:
+    """A payment without an id is known by where it stands."""
+    if not payments.select(pl.col("transaction_id").has_nulls()).collect().item():
+        return payments
+    names = pl.col(FILE).replace_strict(range(len(files)), [Path(file).name for file in files])
+    return payments.with_columns(pl.col("transaction_id").cast(pl.String).fill_null(pl.format("{}:{}", names, ROW)))
+
+
+def _listing(rejected: pl.DataFrame, files: list[str], mapping: LedgerMapping) -> pl.DataFrame:
+    return rejected.sort(FILE, ROW).select(
+        file=pl.col(FILE).replace_strict(range(len(files)), files, return_dtype=pl.String),
+        row=ROW,
+        reason=PROBLEM,
+        no_counterparty=NO_COUNTERPARTY,
+        allowed=(pl.col(NO_COUNTERPARTY) & mapping.allow_no_counterparty) | mapping.allow_rejected,
+    )
+
+
+def list_rejected(rejected: pl.DataFrame) -> list[str]:
+    lines = [
+        f"{file}, row {row}, {reason}" if reason.startswith("column ") else f"{file}, entry {row}: {reason}"
+        for file, row, reason in rejected.head(_SHOWN).select("file", "row", "reason").rows()
+    ]
+    if rejected.height > _SHOWN:
+        lines.append(f"... and {rejected.height - _SHOWN:,} more; `ringtrace ledger inspect --rejected FILE` lists all")
+    return lines
+
+
+def accept(reading: Reading, notify: Callable[[str], None] | None) -> pl.LazyFrame:
+    """The payments, unless a row was rejected that the mapping does not allow to be."""
+    fatal = reading.rejected.filter(~pl.col("allowed"))
+    if not fatal.is_empty():
+        setting = "allow_no_counterparty" if fatal["no_counterparty"].all() else "allow_rejected"
+        advice = f"Rows that cannot be read: {fatal.height:,}. Correct them, or set `{setting}=true` to go on without."
+        raise InputError("\n".join([*list_rejected(fatal), advice]))
+    notes = list(reading.notes)
+    if not reading.rejected.is_empty():
+        notes.append(f"Left out rows that cannot be read, as the mapping allows: {reading.rejected.height:,}.")
+    if notify is None:
+        # Counts may go to a log; the rows themselves are customer data.
+        for note in notes:
+            logger.warning("%s", note)
+    else:
+        for line in (*notes, *list_rejected(reading.rejected)):
+            notify(line)
+    return reading.payments
+
+
+def scan_ledger(
+    source: LedgerSource,
+    mapping: MappingSource = None,
+    *,
+    bank: str | None = None,
+    settings: Sequence[str] = (),
+    notify: Callable[[str], None] | None = None,
+    name: str = "",
+) -> pl.LazyFrame:
+    """As `read_ledger`, but Parquet and lazy frames are checked in streaming passes and left where they are.
+
+    A ledger with no payments is allowed: a bank may have had none in a period.
+    """
+    return accept(examine(source, load_mapping(mapping, settings), bank, stream=True, name=name), notify)
+
+
+def read_ledger(
+    source: LedgerSource,
+    mapping: MappingSource = None,
+    *,
+    bank: str | None = None,
+    settings: Sequence[str] = (),
+    notify: Callable[[str], None] | None = None,
+) -> pl.DataFrame:
+    """The payments in a file, a folder, a pattern of files or a data frame, in `PAYMENT_SCHEMA`.
+
+    `bank` says that this is that bank's own ledger, whose accounts must be spelled as its peers spell them. A pooled
+    ledger keeps its own spelling. `settings` such as `date_order=day-first` go on top of `mapping`. `notify` is told
+    of every row left out, in lines that may quote the ledger; without it, only counts are logged.
+    """
+    reading = examine(source, load_mapping(mapping, settings), bank, stream=False)
+    payments = accept(reading, notify).collect()
+    if payments.is_empty():
+        raise InputError(f"{reading.name}: the ledger is empty: it holds no payments")
+    return payments
