@@ -69,9 +69,10 @@ def stock_supernode(carrier, name):
             os.killpg(process.pid, signal.SIGKILL)
 
 
+@pytest.mark.filterwarnings("ignore:GitWildMatchPattern")
 def test_a_pushed_app_runs_on_a_stock_supernode_but_not_at_a_bank(carrier, tmp_path, monkeypatch, until):
     (ran := tmp_path / "ran").mkdir()
-    content = build_fab_from_files(
+    content, _ = build_fab_from_files(
         {"pyproject.toml": PROJECT.encode(), "pushed.py": APP.format(folder=str(ran)).encode()}
     )
     grid = MemberGrid(carrier.file.verified())
