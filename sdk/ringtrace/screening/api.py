@@ -1,0 +1,88 @@
+"""What a screener is asked, what it answers, and the interface that a plugin implements."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from ringtrace.errors import InputError
+from ringtrace.screening.details import Agreement, check_birth_date
+from ringtrace.screening.watchlist import Kind, ListInfo
+
+THRESHOLD = 80.0
+MAX_NAME = 1_000
+MAX_TEXT = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """A name, or with `free_text` a remittance line, an MT103 or a pacs.008 that may hold names."""
+
+    text: str
+    free_text: bool = False
+    birth_date: str | None = None
+    """YYYY, YYYY-MM or YYYY-MM-DD. Like `country`, it orders hits and never removes one."""
+    country: str | None = None
+    identifiers: tuple[str, ...] = ()
+    reference: str | None = None
+    """The bank's own key for the subject, so that clearing one customer does not clear a namesake."""
+
+    def __post_init__(self) -> None:
+        what, limit = ("text", MAX_TEXT) if self.free_text else ("name", MAX_NAME)
+        if len(self.text) > limit:
+            hint = "" if self.free_text else "; screen a message as free text"
+            raise InputError(f"a {what} of {len(self.text):,} characters is over the limit of {limit:,}{hint}")
+        if self.birth_date:
+            check_birth_date(self.birth_date)
+
+
+@dataclass(frozen=True, slots=True)
+class WordMatch:
+    """How one part of the screened text and one part of the listed name relate; either may be absent."""
+
+    screened: str
+    listed: str
+    how: str
+    """exact, spelling, variant, joined, split, abbreviated, resembles, missing, extra or identifier."""
+    penalty: float
+    """What it took from the score, in points."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """An entry that resembles the query, by the best of its names."""
+
+    entity_id: str
+    score: float
+    list_name: str
+    list_version: str
+    matched_name: str
+    explanation: str
+    entry_digest: str
+    """`Entry.digest`: it changes whenever the entry does."""
+    span: tuple[int, int]
+    """Where the match lies in `Query.text`, as a slice; (0, 0) for one of `Query.identifiers`."""
+    field: str = ""
+    """An MT tag such as `50K`, or an XML path such as `CdtTrfTxInf/Dbtr/Nm`; empty outside a message."""
+    primary_name: str = ""
+    kind: Kind = "unknown"
+    programs: tuple[str, ...] = ()
+    words: tuple[WordMatch, ...] = ()
+    birth_date: Agreement = "unknown"
+    country: Agreement = "unknown"
+
+
+class Screener(Protocol):
+    """Register a class under the `ringtrace.screeners` entry point; it is called with a list of `Watchlist`."""
+
+    @property
+    def lists(self) -> Sequence[ListInfo]: ...
+
+    def screen(
+        self, queries: Sequence[str | Query], *, threshold: float = THRESHOLD, top: int | None = None
+    ) -> list[list[Hit]]:
+        """For each query, the hits that score `threshold` or more (only the `top` best, if given), best first."""
+        ...
+
+
+def as_query(query: str | Query) -> Query:
+    return Query(query) if isinstance(query, str) else query

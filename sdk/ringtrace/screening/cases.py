@@ -1,0 +1,52 @@
+"""Screens the holders of the accounts in a bank's cases."""
+
+from collections.abc import Iterable
+
+from ringtrace.model.case import Case, SanctionsHit
+from ringtrace.model.customer import Customer
+from ringtrace.screening.api import Query, Screener
+
+
+def screen_case(case: Case, customers: Iterable[Customer], screener: Screener) -> Case:
+    """The case, with `sanctions_hits` for those of `customers` who hold its accounts."""
+    return screen_cases([case], customers, screener)[0]
+
+
+def screen_cases(cases: Iterable[Case], customers: Iterable[Customer], screener: Screener) -> list[Case]:
+    """As `screen_case`, in one batch. An account whose holder is not among `customers` keeps the hits that it has."""
+    cases = list(cases)
+    accounts = {held.account for case in cases for held in case.accounts}
+    holders = [customer for customer in dict.fromkeys(customers) if customer.account in accounts]
+    found: dict[str, list[SanctionsHit]] = {holder.account: [] for holder in holders}
+    for holder, hits in zip(holders, screener.screen([customer_query(holder) for holder in holders]), strict=True):
+        found[holder.account] += [
+            SanctionsHit(
+                account=holder.account,
+                screened_name=holder.name,
+                list_name=hit.list_name,
+                list_version=hit.list_version,
+                entity_id=hit.entity_id,
+                matched_name=hit.matched_name,
+                score=hit.score,
+                explanation=hit.explanation,
+            )
+            for hit in hits
+        ]
+
+    def screened(case: Case) -> Case:
+        hits = [hit for hit in case.sanctions_hits if hit.account not in found]
+        for account in dict.fromkeys(held.account for held in case.accounts):
+            hits += found.get(account, [])
+        return case.model_copy(update={"sanctions_hits": tuple(sorted(hits, key=lambda hit: -hit.score))})
+
+    return [screened(case) for case in cases]
+
+
+def customer_query(customer: Customer) -> Query:
+    return Query(
+        customer.name,
+        birth_date=customer.birth_date.isoformat() if customer.birth_date else None,
+        country=customer.country,
+        identifiers=(customer.tax_id,) if customer.tax_id else (),
+        reference=customer.account,
+    )

@@ -1,0 +1,1 @@
+"""The engine behind `TrieScreener`: words, edit costs, the trie and the score."""

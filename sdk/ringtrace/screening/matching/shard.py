@@ -1,0 +1,153 @@
+"""Cuts listed names into words, gives each word its role, and packs them into a shard."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ringtrace.errors import InputError
+from ringtrace.screening.matching import layout as at
+from ringtrace.screening.matching.costs import encode
+from ringtrace.screening.matching.keys import key_array
+from ringtrace.screening.matching.lexicon import COMMON_BUSINESS_WORDS
+from ringtrace.screening.matching.trie import Trie, build_trie
+from ringtrace.screening.matching.vocabulary import Vocabulary, word_roles
+from ringtrace.screening.matching.words import words_of
+
+# Arabic compounds are romanised both joined and apart, with vowels that vary; a name is indexed in both ways.
+_OTHER_READINGS = {
+    r"(?i)\babd[ '-]*[aeu][lrs][ '-]+(\pL{3,})": "abdul$1",
+    r"(?i)\babd[aeou]l([^\PLl]\pL{2,})": "abd al $1",
+    r"(?i)(\pL{3,})[ -]+[aeu][ld][ -]+d[ie]+ne?\b": "${1}eddin",
+}
+
+
+class Shard(NamedTuple):
+    trie: Trie
+    names: at.Names
+    source: NDArray[np.int32]
+    """By name, its row in the table of names."""
+
+
+def name_table(entries: pl.DataFrame) -> pl.DataFrame:
+    """One row for each name: `entry` (its row in `entries`), `kind`, `text` and `weak`."""
+    numbered = entries.with_row_index("entry")
+    parts = [
+        numbered.select("entry", "kind", text=column, weak=column == "weak_names").explode("text").drop_nulls()
+        for column in ("names", "weak_names")
+    ]
+    return pl.concat(parts).sort("entry", maintain_order=True)
+
+
+def slot_table(names: pl.DataFrame) -> pl.DataFrame:
+    """One row for each word of each reading of `names`, which carry their row number in `source`."""
+    text = pl.col("text")
+    readings = [names]
+    for pattern, other in _OTHER_READINGS.items():
+        readings.append(names.filter(text.str.contains(pattern)).with_columns(text.str.replace_all(pattern, other)))
+    chunks = (
+        pl.concat(readings)
+        .with_row_index("name")
+        .select(
+            "name",
+            "source",
+            "entry",
+            "weak",
+            pl.col("kind").cast(pl.Categorical),
+            family_chunks=text.str.extract("^([^,]*),").str.count_matches(" ").add(1).fill_null(0),
+            chunk=text.str.replace(",", ", ").str.split(" "),
+        )
+        .with_columns(place=pl.int_ranges(pl.col("chunk").list.len(), dtype=pl.UInt32))
+        .explode("chunk", "place")
+    )
+    distinct = chunks["chunk"].unique()
+    spelt = pl.DataFrame({"chunk": distinct, "word": [" ".join(words_of(chunk)) for chunk in distinct.to_list()]})
+    slots = chunks.join(spelt, on="chunk", maintain_order="left").select(
+        "name",
+        "source",
+        "entry",
+        "weak",
+        "kind",
+        family=pl.col("place") < pl.col("family_chunks"),
+        word=pl.col("word").str.split(" "),
+    )
+    return slots.explode("word").filter(pl.col("word") != "")
+
+
+def build_shard(slots: pl.DataFrame, vocabulary: Vocabulary) -> Shard:
+    distinct = slots["word"].unique().sort()
+    spelt = distinct.to_list()
+    word = slots["word"].replace_strict(distinct, np.arange(len(spelt), dtype=np.int32)).to_numpy().astype(np.int32)
+    opens = np.diff(slots["name"].to_numpy().astype(np.int64), prepend=-1) != 0
+    name, firsts = np.cumsum(opens) - 1, np.flatnonzero(opens)
+    first_slot = np.append(firsts, len(word)).astype(np.int32)
+    if np.diff(first_slot).max() > at.MAX_NAME_WORDS:
+        start = " ".join(slots["word"].slice(firsts[np.diff(first_slot).argmax()], 8))
+        raise InputError(f"the listed name {start!r}... has more than the limit of {at.MAX_NAME_WORDS} words")
+
+    role, flags = _roles(slots, distinct, word, name, firsts)
+    information = vocabulary.information(spelt)
+    counts = role > at.PARTICLE
+    order = np.argsort(word[counts], kind="stable")
+    spelling = encode(key_array(spelt))
+    names = at.Names(
+        first_slot=first_slot,
+        flags=flags,
+        total=np.bincount(name, information[word] * counts),
+        word=word,
+        role=role,
+        spelling=spelling,
+        information=information,
+        first_posting=np.searchsorted(word[counts][order], np.arange(len(spelt) + 1)).astype(np.int32),
+        postings=name[counts][order].astype(np.int32),
+    )
+    return Shard(build_trie(spelling), names, slots["source"].to_numpy()[firsts].astype(np.int32))
+
+
+def _roles(
+    slots: pl.DataFrame, distinct: pl.Series, word: NDArray[np.int32], name: NDArray[np.intp], firsts: NDArray[np.intp]
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The role of each slot, and the flags of each name."""
+
+    def count(marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """By slot, how many slots of its name are marked."""
+        return np.bincount(name[marked], minlength=len(firsts))[name]
+
+    def rank(marked: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """By slot, how many marked slots come before it in its name."""
+        before = np.cumsum(marked) - marked
+        return np.asarray(before - before[firsts][name])
+
+    def of_kind(kind: str) -> NDArray[np.bool_]:
+        return (slots["kind"] == kind).to_numpy()
+
+    role = word_roles(distinct.to_list())[word]
+    number = distinct.str.contains("^[0-9]").to_numpy()[word]
+    trade = distinct.is_in(sorted(COMMON_BUSINESS_WORDS)).to_numpy()[word]
+    like_a_person = (count((role == at.LEGAL) | number | trade) == 0) & (count(role == at.PLAIN) > 1)
+    person = of_kind("person") | (of_kind("unknown") & like_a_person)
+    company = of_kind("company") | (of_kind("unknown") & ~like_a_person)
+
+    # "Sa" is no legal form in a person's name, and "Bin" is no particle in "Li Bin".
+    counts = (role == at.PLAIN) | (person & (role == at.LEGAL))
+    counts |= count(counts) < np.where(person, 2, 1)
+    family = counts & slots["family"].to_numpy()
+    given = counts & ~family
+    unmarked = (count(family) == 0) | (count(given) == 0)
+    place, words = rank(counts), count(counts)
+    roles = np.select(
+        [
+            ~counts,
+            number | (place == 0),
+            ~person,
+            unmarked & (place < words - 1),
+            unmarked & (words == 2),
+            unmarked | family,
+            rank(given) == 0,
+        ],
+        [role, at.ESSENTIAL, at.PLAIN, at.MIDDLE, at.ESSENTIAL, at.SECOND_SURNAME, at.ESSENTIAL],
+        at.MIDDLE,
+    )
+    flags = at.PERSON * person + at.COMPANY * company + at.WEAK * slots["weak"].to_numpy()
+    return roles.astype(np.uint8), flags[firsts].astype(np.uint8)
