@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Discriminator, Field, PositiveFloat, Tag, model_validator
 
 from ringtrace.model.base import Record
 from ringtrace.model.period import Period
@@ -60,6 +60,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 # Each bank's name becomes the name of a file.
 BankName = Annotated[str, Field(pattern=r"^[0-9A-Za-z][0-9A-Za-z_-]{0,63}$")]
 Width = Annotated[int, Field(ge=2, le=200)]
+# Without this, an error in a list would also complain that the list is not a number.
+_COUNT_OR_LIST = Discriminator(lambda value: "list" if isinstance(value, dict | list | tuple) else "count")
+Count = Annotated[int, Field(ge=0, le=MAX_RINGS), Tag("count")]
 
 
 class Rings(Record):
@@ -97,15 +100,19 @@ class Dirt(Record):
         return self
 
 
+BankSizes = Annotated[dict[BankName, PositiveFloat], Tag("list")]
+RingList = Annotated[tuple[Rings, ...], Tag("list")]
+
+
 class Economy(Record):
     version: Literal[1] = 1
 
-    banks: int | dict[BankName, PositiveFloat] = Field(8, description="A count, or each member's relative size.")
+    banks: Annotated[Count | BankSizes, _COUNT_OR_LIST] = Field(8, description="A count, or each one's relative size.")
     non_members: dict[BankName, PositiveFloat] = Field(
         {"outside": 0.15}, max_length=MAX_BANKS, description="Each non-member's share of all accounts."
     )
-    accounts: int = Field(100_000, ge=500, le=100_000_000)
     payments: int = Field(1_000_000, ge=100, le=100_000_000)
+    accounts: int | None = Field(None, ge=500, le=100_000_000, description="By default, a tenth of the payments.")
     first_day: date = Field(date(2026, 1, 1), ge=date(1970, 1, 1), le=date(2100, 1, 1))
     days: int = Field(90, ge=1, le=3660)
     currency: str = Field("EUR", pattern=r"^[A-Z]{3}$")
@@ -113,7 +120,7 @@ class Economy(Record):
     shape: Literal["retail", "sparse"] = "retail"
     traffic: dict[Activity, Share] = Field({}, description="Changes to each activity's share of the payments.")
     hub_counterparties: int = Field(0, ge=0, description="Adds one account with this many counterparties.")
-    rings: Annotated[int, Field(ge=0, le=MAX_RINGS)] | tuple[Rings, ...] | None = None
+    rings: Annotated[Count | RingList, _COUNT_OR_LIST] | None = None
     dirt: Dirt = Dirt()
     seed: int = Field(0, ge=0, lt=2**63)
 
@@ -128,9 +135,15 @@ class Economy(Record):
             raise ValueError("the non-members' shares add up to more than 0.9")
         if sum(self.shares.values()) > 1:
             raise ValueError("the traffic shares, with the usual ones for those not given, add up to more than 1")
-        if self.hub_counterparties >= min(self.accounts, self.payments):
+        if self.hub_counterparties >= min(self.account_count, self.payments):
             raise ValueError("hub_counterparties must be less than both accounts and payments")
+        if sum(wanted.count for wanted in self.ring_plan) > MAX_RINGS:
+            raise ValueError(f"there may be {MAX_RINGS:,} rings at most")
         return self
+
+    @property
+    def account_count(self) -> int:
+        return self.accounts or max(500, self.payments // 10)
 
     @property
     def members(self) -> dict[str, float]:
@@ -147,7 +160,7 @@ class Economy(Record):
     @property
     def ring_plan(self) -> tuple[Rings, ...]:
         if self.rings is None:
-            return spread(max(1, min(self.accounts, self.payments // 5) // ACCOUNTS_PER_RING))
+            return spread(max(1, min(self.account_count, self.payments // 5) // ACCOUNTS_PER_RING))
         return spread(self.rings) if isinstance(self.rings, int) else self.rings
 
     @property

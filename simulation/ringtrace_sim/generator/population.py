@@ -26,7 +26,7 @@ class Population:
     def __init__(self, economy: Economy, rng: np.random.Generator) -> None:
         self.rng = rng
         self.days = economy.days
-        self.size = economy.accounts
+        self.size = economy.account_count
         self.member_count = len(economy.members)
         self.bank_names = [*economy.members, *economy.non_members]
 
@@ -66,7 +66,7 @@ class Population:
         """For each of `accounts`, which lie in `among`, one of `group` about `reach` places from its home."""
         home = (accounts - among.start) * (len(group) / len(among))
         place = np.floor(home + self.rng.standard_normal(len(accounts), np.float32) * reach).astype(np.int32)
-        return place % len(group) + group.start
+        return np.asarray(place % len(group) + group.start)
 
     def money(self, median: float, spread: float, size: int | tuple[int, ...]) -> Array:
         return median * np.exp(spread * self.rng.standard_normal(size))

@@ -1,0 +1,56 @@
+"""Options that the commands which read a pooled ledger share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ringtrace.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ringtrace.model.parameters import Parameters
+
+Ledger = Annotated[Path, typer.Argument(help="Payments of every bank: a table, or a folder of tables.")]
+Labels = Annotated[Path, typer.Argument(help="Table of ring accounts: bank, account, and perhaps ring, kind, scored.")]
+MappingName = Annotated[str | None, typer.Option("--mapping", help="Mapping file or preset for the ledger's columns.")]
+Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a mapping setting.")]
+NonMembers = Annotated[list[str] | None, typer.Option("--non-member", help="A bank that takes no part. Repeatable.")]
+ParametersFile = Annotated[Path | None, typer.Option("--parameters", help="TOML file of detection parameters.")]
+Budget = Annotated[
+    int | None, typer.Option(min=1, help="Alerts that analysts can review.  [default: the number of ring accounts]")
+]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
+
+
+def say(line: str) -> None:
+    typer.echo(line, err=True)
+
+
+def load_ledger(
+    path: Path, mapping: str | None, settings: list[str] | None, non_members: list[str] | None
+) -> "pl.DataFrame":
+    from ringtrace.ledger import read_ledger
+
+    payments = read_ledger(path, mapping, settings=settings or (), notify=say)
+    for bank in non_members or ():
+        if not ((payments["payer_bank"] == bank) | (payments["payee_bank"] == bank)).any():
+            raise InputError(f"--non-member {bank}: {path} has no such bank")
+    return payments
+
+
+def load_parameters(path: Path | None) -> "Parameters":
+    from ringtrace.model.parameters import Parameters
+    from ringtrace.tables import read_toml
+
+    return read_toml(path, Parameters) if path else Parameters()
+
+
+def check_output(path: Path, force: bool) -> None:
+    """Fail before the work starts, and not after it."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: give the name of a file, in a folder that exists")
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists: give another name, or --force")

@@ -1,0 +1,123 @@
+"""`ringtrace baseline`: the CSGM paper's methods, as printed."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ringtrace_sim.cli._ledger_options import (
+    Force,
+    Labels,
+    Ledger,
+    MappingName,
+    NonMembers,
+    ParametersFile,
+    Seed,
+    Settings,
+    check_output,
+    load_ledger,
+    load_parameters,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ringtrace.model.parameters import Parameters
+    from ringtrace_sim.baselines import Graph
+
+
+class Method(StrEnum):
+    SGM = "sgm"
+    PROB = "prob"
+    SIM = "sim"
+
+
+Hashes = Annotated[int, typer.Option(min=1, max=2000, help="MinHash functions (m).")]
+Depth = Annotated[int, typer.Option(min=1, max=8, help="Payments in a row that the search follows.")]
+MinSize = Annotated[int, typer.Option(min=1, help="Smaller sets are ignored.")]
+RowCounts = Annotated[list[int] | None, typer.Option("--rows", min=1, help="Rows in a band (r). Repeatable.")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run the CSGM paper's methods, as printed.")
+    group.command()(run)
+    group.command()(sweep)
+    app.add_typer(group, name="baseline")
+
+
+def run(
+    ledger: Ledger,
+    out: Annotated[Path, typer.Argument(help="The CSV of alerts to write.")],
+    method: Method = Method.SIM,
+    threshold: Annotated[float, typer.Option(min=0.001, max=1, help="For sgm and sim.")] = 0.4,
+    rows: Annotated[int | None, typer.Option(min=1, help="Rows in a band (r).  [default: prob 7, sim 2]")] = None,
+    hashes: Hashes = 100,
+    depth: Depth = 2,
+    min_size: MinSize = 5,
+    seed: Seed = 0,
+    non_members: NonMembers = None,
+    parameters: ParametersFile = None,
+    mapping: MappingName = None,
+    settings: Settings = None,
+    force: Force = False,
+) -> None:
+    """Write one method's alerts, for `ringtrace evaluate`."""
+    from ringtrace.tables import write_csv
+    from ringtrace_sim.baselines import prob_csgm, sgm, sim_csgm
+
+    check_output(out, force)
+    graph = _graph(load_parameters(parameters), load_ledger(ledger, mapping, settings, non_members), non_members)
+    if method is Method.SGM:
+        alerts = sgm(graph, threshold=threshold, depth=depth, min_size=min_size)
+    elif method is Method.PROB:
+        alerts = prob_csgm(graph, rows=rows or 7, hashes=hashes, depth=depth, min_size=min_size, seed=seed)
+    else:
+        alerts = sim_csgm(
+            graph, threshold=threshold, rows=rows or 2, hashes=hashes, depth=depth, min_size=min_size, seed=seed
+        )
+    write_csv(alerts, out)
+    typer.echo(f"Wrote {len(alerts):,} alerts to {out}")
+
+
+def sweep(
+    ledger: Ledger,
+    labels: Labels,
+    thresholds: Annotated[list[float] | None, typer.Option("--threshold", min=0.001, max=1, help="Repeatable.")] = None,
+    rows: RowCounts = None,
+    hashes: Hashes = 100,
+    depth: Depth = 2,
+    min_size: MinSize = 5,
+    seed: Seed = 0,
+    non_members: NonMembers = None,
+    parameters: ParametersFile = None,
+    mapping: MappingName = None,
+    settings: Settings = None,
+) -> None:
+    """Print Sim-CSGM's F1 for each threshold (0.2 to 0.6) and r (1 to 5): the paper's Figure 6."""
+    from ringtrace_sim.evaluation import read_labels
+    from ringtrace_sim.evaluation.tuning import ROWS, THRESHOLDS, sweep
+
+    truth, columns = read_labels(labels), sorted(set(thresholds or THRESHOLDS))
+    graph = _graph(load_parameters(parameters), load_ledger(ledger, mapping, settings, non_members), non_members)
+    table = sweep(
+        graph,
+        truth,
+        thresholds=columns,
+        rows=sorted(set(rows or ROWS)),
+        hashes=hashes,
+        depth=depth,
+        min_size=min_size,
+        seed=seed,
+    )
+    typer.echo("Threshold" + "".join(f"{threshold:7g}" for threshold in columns))
+    for (count,), part in table.group_by("rows", maintain_order=True):
+        typer.echo(f"r = {count:<5}" + "".join(f"{score:7.3f}" for score in part["f1"]))
+
+
+def _graph(parameters: "Parameters", payments: "pl.DataFrame", non_members: list[str] | None) -> "Graph":
+    from ringtrace_sim.baselines import Graph
+
+    return Graph.of(
+        payments, non_members=non_members or (), amount_floor=parameters.amount_floor, rates=parameters.rates
+    )

@@ -1,0 +1,111 @@
+"""`ringtrace generate` and `ringtrace plant`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ringtrace.errors import InputError
+from ringtrace_sim.cli._ledger_options import Ledger, MappingName, NonMembers, Seed, Settings, load_ledger
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ringtrace_sim.generator import Rings
+
+Out = Annotated[Path, typer.Argument(help="A new or empty folder.")]
+Kinds = Annotated[list[str] | None, typer.Option("--kind", help="A kind of ring, or 'all'. Repeatable.")]
+Placement = Annotated[str | None, typer.Option(help="Where the rings' accounts bank, such as mules_at_third.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Write payments as CSV, not Parquet.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(generate)
+    app.command()(plant)
+
+
+def generate(
+    out: Out,
+    config: Annotated[Path | None, typer.Option(help="An economy in TOML. The other options override it.")] = None,
+    banks: Annotated[int | None, typer.Option(help="Members, 2 to 64.  [default: 8]")] = None,
+    accounts: Annotated[int | None, typer.Option(help="[default: a tenth of the payments]")] = None,
+    payments: Annotated[int | None, typer.Option(help="[default: 1000000]")] = None,
+    days: Annotated[int | None, typer.Option(help="[default: 90]")] = None,
+    rings: Annotated[int | None, typer.Option(min=0, help="[default: one for each 800 accounts]")] = None,
+    kinds: Kinds = None,
+    placement: Placement = None,
+    missing: Annotated[float | None, typer.Option(help="Share of cross-bank payments that one side lacks.")] = None,
+    mistyped: Annotated[float | None, typer.Option(help="Share in which one side mistypes an account.")] = None,
+    clock_skew: Annotated[float | None, typer.Option(help="Most seconds by which a bank's clock is off.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The same seed gives the same ledger.  [default: 0]")] = None,
+    copies: Annotated[bool, typer.Option("--copies", help="Write each member's own copy. Dirt implies it.")] = False,
+    customers: Annotated[bool, typer.Option("--customers", help="Write each member's fictional customers.")] = False,
+    csv: Csv = False,
+) -> None:
+    """Generate a labelled ledger with innocent traffic and laundering rings."""
+    from ringtrace.tables import read_toml
+    from ringtrace_sim import generator
+    from ringtrace_sim.generator.files import require_empty, write_customers, write_generated
+
+    require_empty(out)
+    settings = read_toml(config, generator.Economy).model_dump(exclude_unset=True) if config else {}
+    settings |= _given(banks=banks, accounts=accounts, payments=payments, days=days, rings=rings, seed=seed)
+    settings["dirt"] = settings.get("dirt", {}) | _given(missing=missing, mistyped=mistyped, clock_skew=clock_skew)
+    economy = generator.Economy.parse(settings, "the options")
+    if kinds or placement:
+        economy = economy.model_copy(update={"rings": _adjusted(economy.ring_plan, kinds, placement=placement)})
+
+    ledger = generator.generate(economy)
+    path = write_generated(out, ledger, csv=csv, banks=copies or economy.dirt != generator.Dirt())
+    if customers:
+        write_customers(out, ledger)
+    _report(path, ledger.payments, ledger.labels, list(ledger.non_members))
+
+
+def plant(
+    ledger: Ledger,
+    out: Out,
+    rings: Annotated[int, typer.Option(min=1, max=100_000, help="How many rings to plant.")] = 70,
+    kinds: Kinds = None,
+    placement: Placement = None,
+    amount: Annotated[float | None, typer.Option(help="What a mule typically receives.  [default: 3500]")] = None,
+    non_members: NonMembers = None,
+    mapping: MappingName = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    csv: Csv = False,
+) -> None:
+    """Copy your own ledger, with labelled rings planted among its accounts."""
+    from ringtrace_sim import generator
+    from ringtrace_sim.generator.economy import spread
+    from ringtrace_sim.generator.files import require_empty, write_labelled
+
+    require_empty(out)
+    plan = _adjusted(spread(rings), kinds, placement=placement, amount=amount)
+    payments = load_ledger(ledger, mapping, settings, non_members)
+    payments, labels = generator.plant(payments, plan, non_members=non_members or (), seed=seed)
+    _report(write_labelled(out, payments, labels, csv=csv), payments, labels, non_members or [])
+
+
+def _given(**options: object) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _adjusted(plan: tuple["Rings", ...], kinds: list[str] | None, **options: object) -> tuple["Rings", ...]:
+    """As many rings as `plan` has, of `kinds` if any are given, and with the options that were given."""
+    from ringtrace_sim.generator.economy import KINDS, Rings, spread
+
+    if unknown := sorted(set(kinds or ()) - {*KINDS, "all"}):
+        raise InputError(f"--kind {unknown[0]}: the kinds are {', '.join(KINDS)} and all")
+    if kinds:
+        plan = spread(sum(wanted.count for wanted in plan), [kind for kind in KINDS if {kind, "all"} & {*kinds}])
+    return tuple(Rings.parse(wanted.model_dump() | _given(**options), "the options") for wanted in plan)
+
+
+def _report(path: Path, payments: "pl.DataFrame", labels: "pl.DataFrame", non_members: list[str]) -> None:
+    import shlex
+
+    typer.echo(f"Wrote {path}. Payments: {len(payments):,}. Rings: {labels['ring'].n_unique():,}.")
+    if len(labels):
+        options = [word for bank in non_members for word in ("--non-member", bank)]
+        typer.echo(f"Next: ringtrace compare {shlex.join([str(path), str(path.with_name('labels.csv')), *options])}")
