@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from ringtrace.cli.main import build_app
 from ringtrace.errors import InputError, PolicyError
-from ringtrace.onboarding import load_card, load_charter
+from ringtrace.onboarding import create_keys, load_card, load_charter
 
 APP = build_app()
 TERMS = 'consortium = "Pilot"\npurpose = "Find rings"\n[parameters]\nmin_width = 5\n[bank_codes]\nBETADEFF = "beta"\n'
@@ -68,6 +68,14 @@ def test_a_purpose_cannot_forge_a_line_of_the_summary():
     shown = run("charter draft sly.toml coordinator alpha beta --out sly.json")
     assert "\nSigned by every party." not in shown
     assert r"\x1b[8m" in shown
+
+
+def test_names_that_only_look_alike_are_refused():
+    assert run("keys new tidy --name ' Ba\u0308nk\u00a0A '").startswith("B\u00e4nk A  ")
+    for folder, name, problem in (("spaced", "beta ", "stray spaces"), ("shouted", "BETA", "too alike")):
+        create_keys(Path(folder), name)
+        with pytest.raises(InputError, match=problem):
+            run(f"charter draft terms.toml coordinator alpha beta {folder} --out x")
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ def new(
     name: Annotated[str, typer.Option(help="The bank's name in the charter and in every member's ledger.")],
 ) -> None:
     """Make private keys, and the card that publishes their public halves."""
-    from ringtrace.onboarding import create_keys
+    from ringtrace.onboarding import create_keys, drafting
 
-    card = create_keys(folder, name)
+    card = create_keys(folder, drafting.plain_name(name))
     typer.echo(f"{card.name}  {card.fingerprint}")
     typer.echo(f"Publish {folder / 'card.json'}, and confirm the fingerprint by another channel. The rest stays here.")
 

@@ -1,6 +1,8 @@
 """Every bound on what crosses Flower, and on how long anyone waits for it."""
 
-MAX_MESSAGE_BYTES = 256 << 20
+from ringtrace.wire.limits import MAX_BUNDLE_BYTES
+
+MAX_MESSAGE_BYTES = MAX_BUNDLE_BYTES
 PIECE_BYTES = 4 << 20
 """A message travels in pieces, each in an HTTP call of its own."""
 MAX_BODY_BYTES = PIECE_BYTES + (64 << 10)

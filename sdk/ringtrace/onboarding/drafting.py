@@ -1,6 +1,7 @@
 """From the files that people exchange (terms and cards) to a draft, and from a draft to what a signer reads."""
 
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -79,6 +80,10 @@ def signing_state(file: CharterFile) -> str:
     return f"Still to sign: {', '.join(missing)}" if missing else "Signed by every party."
 
 
+def plain_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def _facts(charter: Charter) -> dict[str, str]:
     """Free text is quoted, so that it cannot pass for a line of its own or steer the signer's terminal."""
     return {
@@ -102,6 +107,8 @@ def _read_cards(paths: Sequence[Path]) -> dict[str, Card]:
     if repeated := [name for name, count in Counter(card.name for card in cards).items() if count > 1]:
         raise InputError(f"more than one card is named: {', '.join(repeated)}")
     for card in cards:
+        if card.name != plain_name(card.name):
+            raise InputError(f"the name {card.name!a} has stray spaces or split accents, which no ledger would match")
         if card.name != COORDINATOR:
             public_node_key(card)
     return {card.name: card for card in cards}
@@ -110,5 +117,9 @@ def _read_cards(paths: Sequence[Path]) -> dict[str, Card]:
 def _parties(cards: dict[str, Card]) -> dict[str, Any]:
     if COORDINATOR not in cards:
         raise InputError("the coordinator's card is missing")
+    seen: dict[str, str] = {}
+    for name in cards:
+        if (twin := seen.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)) != name:
+            raise InputError(f"the names {twin!r} and {name!r} are too alike to tell apart")
     members = [card for name, card in sorted(cards.items()) if name != COORDINATOR]
     return {"coordinator": cards[COORDINATOR], "members": members}
