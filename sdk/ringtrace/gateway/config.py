@@ -1,0 +1,121 @@
+"""`gateway.toml`: all that a gateway is told."""
+
+import ipaddress
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from pydantic import Field, SecretStr, model_validator
+
+from ringtrace.crypto.identity import Identity
+from ringtrace.errors import InputError
+from ringtrace.gateway.policy import Policy
+from ringtrace.model.base import Record
+from ringtrace.model.charter import PartyName
+from ringtrace.onboarding import load_identity
+from ringtrace.store import Store
+from ringtrace.tables import read_toml
+
+if TYPE_CHECKING:
+    from ringtrace.gateway.watchlists import Watchlists
+    from ringtrace.model.party import Party
+
+Section = TypeVar("Section", bound=Record)
+
+
+class CoordinatorConfig(Record):
+    address: str = Field(description="host:port")
+    certificate: Path = Field(description="The certificate of the authority that signed the coordinator's.")
+    proxy: str | None = None
+
+
+class LedgerConfig(Record):
+    plugin: str = "files"
+    options: dict[str, Any] = Field(default_factory=dict, repr=False)
+
+
+class ApiConfig(Record):
+    host: str = "127.0.0.1"
+    port: int = Field(default=8470, ge=0, le=65535)
+    certificate: Path | None = None
+    key: Path | None = None
+
+    @model_validator(mode="after")
+    def _private(self) -> Self:
+        if (self.certificate is None) != (self.key is None):
+            raise ValueError("TLS needs both certificate and key")
+        if self.host != "localhost" and not ipaddress.ip_address(self.host).is_loopback and self.certificate is None:
+            raise ValueError(
+                "an address other than loopback needs certificate and key, or tokens would travel in clear"
+            )
+        return self
+
+
+class StoreConfig(Record):
+    url: SecretStr | None = None
+    url_env: str | None = Field(default=None, description="The environment variable that holds the URL.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.url is not None and self.url_env is not None:
+            raise ValueError("give url or url_env, not both")
+        return self
+
+
+class ScreeningConfig(Record):
+    lists: tuple[Path, ...] = ()
+    clearances: Path | None = None
+    screener: str = "trie"
+
+
+class Config(Record):
+    version: Literal[1] = 1
+    bank: PartyName
+    keys: Path = Path("keys")
+    charter: Path = Path("charter.json")
+    state: Path = Path("state")
+    coordinator: CoordinatorConfig | None = None
+    ledger: LedgerConfig | None = None
+    api: ApiConfig = Field(default_factory=ApiConfig)
+    store: StoreConfig = Field(default_factory=StoreConfig)
+    policy: Policy = Field(default_factory=Policy)
+    screening: ScreeningConfig = Field(default_factory=ScreeningConfig)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """Read the file. Relative paths start at its folder, but for those in `ledger.options`, which are opaque."""
+        return _anchored(read_toml(path, cls), path.absolute().parent)
+
+    def load_party(self) -> "Party | None":
+        from ringtrace.runtime.plugins import load_party
+
+        return load_party(self.ledger.plugin, self.bank, self.ledger.options) if self.ledger else None
+
+    def load_watchlists(self) -> "Watchlists | None":
+        if not self.screening.lists:
+            return None
+        from ringtrace.gateway.watchlists import Watchlists
+
+        return Watchlists(self.screening.lists, self.screening.clearances, self.screening.screener)
+
+    def open_store(self, identity: Identity | None = None) -> Store:
+        """The store alone, which opens whatever state the ledger and the charter are in."""
+        identity = identity or load_identity(self.keys)
+        self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        location: str | Path = self.state / "gateway.db"
+        if self.store.url is not None:
+            location = self.store.url.get_secret_value()
+        elif self.store.url_env is not None and not (location := os.environ.get(self.store.url_env, "")):
+            raise InputError(f"store.url_env: the variable {self.store.url_env} is not set")
+        return Store.open(location, self.bank, identity)
+
+
+def _anchored(section: Section, folder: Path) -> Section:
+    def anchor(value: object) -> object:
+        if isinstance(value, tuple):
+            return tuple(map(anchor, value))
+        if isinstance(value, Record):
+            return _anchored(value, folder)
+        return folder / value.expanduser() if isinstance(value, Path) else value
+
+    return section.model_copy(update={name: anchor(value) for name, value in section})

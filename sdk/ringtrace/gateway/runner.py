@@ -1,0 +1,169 @@
+"""The bank's side of runs: the protocol under the bank's policy, with all that happens written down first."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ringtrace.errors import PeerError, PolicyError
+from ringtrace.gateway.faults import safe_text
+from ringtrace.gateway.guard import PolicyGuard
+from ringtrace.gateway.membership import Membership
+from ringtrace.model.charter import COORDINATOR
+from ringtrace.model.party import Party
+from ringtrace.model.run import Exchange, RunResult
+from ringtrace.runtime.participant import Participant, starts_run
+from ringtrace.store.audit_log import GATEWAY
+from ringtrace.store.mail import describe
+from ringtrace.store.runs import RunStatus
+
+log = logging.getLogger(__name__)
+
+_STOPPED = "the bank's stop switch is on"
+
+
+@dataclass(frozen=True)
+class RunHooks:
+    party: Callable[[], Party]
+    screen: Callable[[RunResult], RunResult]
+    observer: Callable[[Exchange], None] | None = None
+    on_result: Callable[[RunResult], None] | None = None
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    attempt_id: str
+    participant: Participant
+
+
+class Runner:
+    """A reply is returned only after one transaction has stored its audit entries and, in the last round, the cases.
+
+    A run's keys live in memory alone. A gateway that is killed therefore leaves that attempt for good, with either
+    all of its cases stored or none, and the next run over the period reports them again.
+    """
+
+    def __init__(self, member: Membership, hooks: RunHooks) -> None:
+        self._member = member
+        self._store = member.store
+        self._hooks = hooks
+        self._lock = threading.Lock()
+        self._attempt: _Attempt | None = None
+        self._exchanges: list[Exchange] = []
+        self._deadline: threading.Timer | None = None
+
+    def handle(self, request: bytes) -> bytes:
+        with self._lock:
+            self._exchanges = []
+            try:
+                self._check_switch()
+                attempt, reply = self._begin(request) if starts_run(request) else self._continue(request)
+            except Exception as error:
+                self._refuse(request, error)
+                raise
+            try:
+                result = self._commit(attempt, request, reply)
+            except Exception as error:
+                self._end(RunStatus.FAILED, safe_text(error))
+                raise
+            if self._hooks.observer:
+                for exchange in self._exchanges:
+                    self._hooks.observer(exchange)
+            self._exchanges = []
+            if result and self._hooks.on_result:
+                self._hooks.on_result(result)
+            return reply
+
+    def interrupt(self, problem: str) -> None:
+        """End the attempt that is under way, or the one that an earlier process left open."""
+        with self._lock:
+            self._end(RunStatus.INTERRUPTED, problem)
+
+    def _begin(self, request: bytes) -> tuple[_Attempt, bytes]:
+        guard = PolicyGuard(self._member.config.policy, self._store)
+        participant = Participant(
+            self._member.charter,
+            self._store.bank,
+            self._member.identity,
+            self._hooks.party(),
+            guard=guard,
+            memory=self._store.runs.memory(),
+            observer=lambda exchange: self._exchanges.append(exchange),
+        )
+        reply = participant.handle(request)
+        if guard.admitted is None:
+            raise PolicyError("the run began without an invitation")
+        self._store.runs.begin(guard.admitted.attempt_id, guard.admitted.period)
+        log.info("joined attempt %s", guard.admitted.attempt_id)
+        return _Attempt(guard.admitted.attempt_id, participant), reply
+
+    def _continue(self, request: bytes) -> tuple[_Attempt, bytes]:
+        if self._attempt is None:
+            raise PeerError(COORDINATOR, "the request belongs to no run that is under way at this bank")
+        try:
+            return self._attempt, self._attempt.participant.handle(request)
+        except PeerError:
+            raise  # Anyone can forge a request, so a bad one must not end the run.
+        except Exception as error:
+            self._end(RunStatus.FAILED, safe_text(error))
+            raise
+
+    def _commit(self, attempt: _Attempt, request: bytes, reply: bytes) -> RunResult | None:
+        result = attempt.participant.result and self._hooks.screen(attempt.participant.result)
+        with self._store.write():
+            # The switch may have been thrown while the round was being worked out.
+            withheld = self._store.switch.stopped() is not None
+            events = [
+                (f"message.{exchange.direction}", {"attempt_id": attempt.attempt_id, **_facts(exchange)})
+                for exchange in self._exchanges
+                if exchange.direction == "received" or not withheld
+            ]
+            whole = {"attempt_id": attempt.attempt_id, "request": describe(request), "reply": describe(reply)}
+            self._store.audit.record_all(
+                GATEWAY, [*events, ("reply.withheld" if withheld else "reply.released", whole)]
+            )
+            outcome = result and self._store.runs.complete(attempt.attempt_id, result)
+            self._store.settings.put("refusal", None)
+        self._hold(None if result else attempt)
+        if outcome:
+            log.info("attempt %s completed with %d new cases", attempt.attempt_id, len(outcome.cases.opened))
+            for warning in outcome.warnings:
+                log.warning("%s", warning)
+        if withheld:
+            raise PolicyError(_STOPPED)
+        return result
+
+    def _check_switch(self) -> None:
+        if self._store.switch.stopped():
+            self._end(RunStatus.INTERRUPTED, _STOPPED)
+            raise PolicyError(_STOPPED)
+
+    def _refuse(self, request: bytes, error: Exception) -> None:
+        problem = safe_text(error)
+        log.warning("refused a request: %s", problem)
+        with self._store.write():
+            self._store.audit.record("request.refused", GATEWAY, problem=problem, **describe(request))
+            self._store.settings.put_remark("refusal", GATEWAY, problem)
+
+    def _end(self, status: RunStatus, problem: str) -> None:
+        self._hold(None)
+        self._store.runs.end_open(status, problem)
+
+    def _hold(self, attempt: _Attempt | None) -> None:
+        """Keep an attempt, and its keys, until the coordinator's next request or the end of the bank's patience."""
+        if self._deadline:
+            self._deadline.cancel()
+        self._attempt, self._deadline = attempt, None
+        if attempt:
+            self._deadline = threading.Timer(self._member.config.policy.max_silence_seconds, self._expire)
+            self._deadline.daemon = True
+            self._deadline.start()
+
+    def _expire(self) -> None:
+        with self._lock:
+            if threading.current_thread() is self._deadline:
+                self._end(RunStatus.INTERRUPTED, "the coordinator fell silent")
+
+
+def _facts(exchange: Exchange) -> dict[str, int | str]:
+    return {name: getattr(exchange, name) for name in ("round", "kind", "peer", "size", "sha256")}

@@ -1,0 +1,199 @@
+"""The gateway as a library."""
+
+import fcntl
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ringtrace.crypto.identity import Identity
+from ringtrace.errors import InputError
+from ringtrace.gateway.config import Config
+from ringtrace.gateway.faults import safe_text
+from ringtrace.gateway.membership import Membership
+from ringtrace.gateway.status import Status, read_status
+from ringtrace.model.party import KnowsCustomers, Party
+from ringtrace.model.run import Exchange, RunResult
+from ringtrace.onboarding import load_identity, node_key_path
+from ringtrace.store import Store
+from ringtrace.store.audit_log import GATEWAY
+
+if TYPE_CHECKING:
+    from ringtrace.flower.link import FlowerLink
+    from ringtrace.gateway.runner import Runner
+    from ringtrace.gateway.watchlists import Watchlists
+    from ringtrace.screening import Screener
+
+log = logging.getLogger(__name__)
+
+
+class Gateway:
+    """One bank's store, ledger and lists. `Gateway.open` adds a consortium; without one it serves stored cases."""
+
+    def __init__(self, store: Store, party: Party | None = None, screener: "Screener | None" = None) -> None:
+        self.store = store
+        self.bank = store.bank
+        self.party = party
+        self.member: Membership | None = None
+        self.link: FlowerLink | None = None
+        self.watchlists: Watchlists | None = None
+        self.mail_handler: Callable[[str, bytes], None] | None = None
+        self._screener = screener
+        self._observer: Callable[[Exchange], None] | None = None
+        self._on_result: Callable[[RunResult], None] | None = None
+        self._reloads_party = False
+        self._runner: Runner | None = None
+        self._claiming = threading.Lock()
+        self._resources = ExitStack()
+        self._resources.callback(store.close)
+
+    @classmethod
+    def open(
+        cls,
+        config: Config | Path | str,
+        *,
+        party: Party | None = None,
+        identity: Identity | None = None,
+        observer: Callable[[Exchange], None] | None = None,
+        on_result: Callable[[RunResult], None] | None = None,
+    ) -> Self:
+        """Load what a configuration names. `party` replaces its ledger, and `identity` its key files."""
+        config = config if isinstance(config, Config) else Config.read(Path(config))
+        identity = identity or load_identity(config.keys)
+        ledger, watchlists = party or config.load_party(), config.load_watchlists()
+        gateway = cls(config.open_store(identity), ledger)
+        gateway.member, gateway.watchlists = Membership(config, identity, gateway.store), watchlists
+        gateway._observer, gateway._on_result, gateway._reloads_party = observer, on_result, party is None
+        return gateway
+
+    @property
+    def screener(self) -> "Screener | None":
+        return self.watchlists.current() if self.watchlists else self._screener
+
+    def status(self) -> Status:
+        link, problems = self.link, [self.watchlists.problem if self.watchlists else None]
+        if link and not link.connected:
+            problems.append(f"not connected to the coordinator: {link.problem or 'still dialling'}")
+        return read_status(self.store, connected=link.connected if link else None, problems=problems)
+
+    def handle(self, request: bytes) -> bytes:
+        """Answer one request of a run. Only the text of a `PeerError` or a `PolicyError` may leave the bank."""
+        return self._claim().handle(request)
+
+    def answer(self, channel: str, request: bytes) -> bytes:
+        """Answer whatever the link carries: a run's request, or a delivery of mail."""
+        from ringtrace.gateway.post import exchange_mail
+
+        return exchange_mail(self.store, self.mail_handler, request) if channel == "mail" else self.handle(request)
+
+    def send_mail(self, recipient: str, body: bytes) -> str:
+        """Put a letter, which the caller has signed and sealed, in the outbox, and return its id."""
+        from ringtrace.flower.mail import MAX_LETTER_BYTES
+
+        if recipient == self.bank or recipient not in self._membership().charter.names:
+            raise InputError(f"{recipient!r} is not another member of the consortium")
+        if len(body) > MAX_LETTER_BYTES:
+            raise InputError(f"a letter of {len(body):,} bytes is over the limit of {MAX_LETTER_BYTES:,}")
+        return self.store.mail.post(recipient, body)
+
+    @contextmanager
+    def connected(self) -> Iterator[Self]:
+        """Dial out to the coordinator, and answer it in the background."""
+        from ringtrace.flower.link import FlowerLink
+
+        member = self._membership()
+        config, coordinator = member.config, member.config.coordinator
+        if coordinator is None:
+            raise InputError("the configuration has no [coordinator]")
+        self._claim()
+        log.info("%s is a member of %s", self.bank, member.charter.consortium)
+        node_key, home = node_key_path(config.keys), config.state / "link"
+        self.link = FlowerLink(
+            coordinator.address, coordinator.certificate, node_key, home, self.answer, proxy=coordinator.proxy
+        )
+        try:
+            with self.link:
+                yield self
+        finally:
+            self.link = None
+
+    def serve(self) -> None:
+        """Stay connected and serve the HTTP API, until SIGTERM or SIGINT."""
+        from ringtrace.gateway.app import create_app
+        from ringtrace.gateway.server import serve
+
+        serve(create_app(self), self._membership().config.api, alongside=self.connected())
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _membership(self) -> Membership:
+        if self.member is None:
+            raise InputError("this gateway belongs to no consortium")
+        return self.member
+
+    def _claim(self) -> "Runner":
+        """Become the one process that answers for this state folder, and close what the last one left open."""
+        from ringtrace.gateway.runner import RunHooks, Runner
+
+        with self._claiming:
+            if self._runner is None:
+                member = self._membership()
+                if self.party is None:
+                    raise InputError("the configuration has no [ledger]")
+                self._resources.enter_context(_exclusive(member.config.state))
+                runner = Runner(member, RunHooks(self._fresh_party, self._screen, self._observer, self._on_result))
+                runner.interrupt("the gateway was killed during the run")
+                policy = member.config.policy.model_dump(mode="json")
+                self.store.audit.record("gateway.started", GATEWAY, version=version("ringtrace"), policy=policy)
+                self._resources.callback(self._release, runner)
+                self._runner = runner
+            return self._runner
+
+    def _release(self, runner: "Runner") -> None:
+        self._runner = None
+        runner.interrupt("the gateway was shut down during the run")
+        self.store.audit.record("gateway.ended", GATEWAY)
+
+    def _fresh_party(self) -> Party:
+        """A plugin may keep what it has read, so each run gets a new one."""
+        if self._reloads_party:
+            self.party = self._membership().config.load_party()
+        assert self.party is not None  # noqa: S101
+        return self.party
+
+    def _screen(self, result: RunResult) -> RunResult:
+        """Add sanctions hits. A fault here costs no case: the run is stored unscreened, and says so."""
+        if not result.cases or (screener := self.screener) is None:
+            return result
+        from ringtrace.screening import screen_cases
+
+        cases, problem = result.cases, self.watchlists.problem if self.watchlists else None
+        accounts = {own.account for case in cases for own in case.accounts}
+        try:
+            customers = list(self.party.customers(accounts)) if isinstance(self.party, KnowsCustomers) else []
+            cases = tuple(screen_cases(cases, customers, screener))
+            if unnamed := len(accounts - {customer.account for customer in customers}):
+                problem = f"{unnamed} accounts in cases were not screened, since the ledger names no holder for them"
+        except Exception as error:
+            problem = f"the cases were not screened: {safe_text(error)}"
+        return result.model_copy(update={"cases": cases, "warnings": (*result.warnings, *filter(None, [problem]))})
+
+
+@contextmanager
+def _exclusive(state: Path) -> Iterator[None]:
+    with (state / "gateway.lock").open("w") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another gateway is running on {state}") from None
+        yield

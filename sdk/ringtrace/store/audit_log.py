@@ -1,0 +1,82 @@
+"""The audit log, kept beside the data so that a change and its entry commit together."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+
+from ringtrace.audit import EXPORTED, MAX_LINE_BYTES, ORIGIN, AuditEntry, Checkpoint, checkpoint_of
+from ringtrace.crypto.identity import Identity
+from ringtrace.errors import InputError
+from ringtrace.store.database import Database
+from ringtrace.store.schema import audit, now
+
+GATEWAY = "gateway"  # The actor of what no person decided.
+
+Event = tuple[str, Mapping[str, Any]]
+
+_PAGE = 2000
+
+
+class AuditLog:
+    def __init__(self, database: Database, bank: str, identity: Identity) -> None:
+        self._database = database
+        self._bank = bank
+        self._identity = identity
+
+    def record(self, kind: str, actor: str, /, **details: Any) -> Checkpoint:
+        """Add an entry. `details` are JSON values, and never customer data."""
+        return self.record_all(actor, [(kind, details)])
+
+    def record_all(self, actor: str, events: Iterable[Event]) -> Checkpoint:
+        with self._database.write() as db:
+            head, rows = self.head(), []
+            for kind, details in events:
+                entry = AuditEntry(
+                    sequence=head.sequence + 1,
+                    previous=head.digest,
+                    time=now(),
+                    bank=self._bank,
+                    kind=kind,
+                    actor=actor,
+                    details={key: list(value) if type(value) is tuple else value for key, value in details.items()},
+                )
+                line = entry.signed(self._identity).line()
+                if len(line) >= MAX_LINE_BYTES:
+                    raise InputError(f"an audit entry may hold {MAX_LINE_BYTES} bytes at most")
+                head = checkpoint_of(entry.sequence, line)
+                rows.append({"sequence": entry.sequence, "line": line})
+            if rows:
+                db.execute(audit.insert(), rows)
+            return head
+
+    def head(self) -> Checkpoint:
+        with self._database.read() as db:
+            last = db.execute(select(audit).order_by(audit.c.sequence.desc()).limit(1)).first()
+        return checkpoint_of(last.sequence, last.line) if last else ORIGIN
+
+    def entries(self, after: int = 0, limit: int = 1000) -> list[AuditEntry]:
+        return [AuditEntry.model_validate_json(line) for line in self._lines(after, after + limit)]
+
+    def export(self, actor: str) -> tuple[Checkpoint, Iterator[str]]:
+        """Record the export, and give every line up to that entry, which shows a verifier that none was cut off."""
+        head = self.record(EXPORTED, actor)
+        starts = range(0, head.sequence, _PAGE)
+        pages = (self._lines(start, min(start + _PAGE, head.sequence)) for start in starts)
+        return head, ("".join(f"{line}\n" for line in page) for page in pages)
+
+    def export_to(self, path: Path, actor: str) -> Checkpoint:
+        try:
+            stream = path.open("x", encoding="ascii", newline="")
+        except FileExistsError:
+            raise InputError(f"{path} exists, and an export never overwrites a file") from None
+        with stream:
+            head, text = self.export(actor)
+            stream.writelines(text)
+        return head
+
+    def _lines(self, after: int, last: int) -> list[str]:
+        wanted = select(audit.c.line).where(audit.c.sequence.between(after + 1, last)).order_by(audit.c.sequence)
+        with self._database.read() as db:
+            return list(db.scalars(wanted))

@@ -1,0 +1,111 @@
+"""The bank's cases: one for each ring, however many runs report it."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func, select
+
+from ringtrace.errors import InputError
+from ringtrace.model.case import Case
+from ringtrace.store.audit_log import GATEWAY, AuditLog
+from ringtrace.store.case_records import NEW, CaseState, CaseSummary, Intake, Page, StoredCase
+from ringtrace.store.database import Database, batches
+from ringtrace.store.intake import CaseIntake
+from ringtrace.store.schema import case_ids, cases, now
+
+STATUS_PATTERN = r"^[a-z][a-z_ -]{0,39}$"
+
+_STATE = [cases.c[name] for name in CaseState.model_fields]
+_RANKED = (cases.c.priority.desc(), cases.c.case_id)
+
+
+class Cases:
+    def __init__(self, database: Database, audit: AuditLog, bank: str) -> None:
+        self._database = database
+        self._audit = audit
+        self._bank = bank
+
+    def add(self, reports: Iterable[Case]) -> Intake:
+        """Store one run's cases. A ring that is already stored is updated, and adding it twice changes nothing."""
+        listed = list(reports)
+        if strangers := {case.bank for case in listed} - {self._bank}:
+            raise InputError(f"this store holds the cases of {self._bank!r}, not of {min(strangers)!r}")
+        if len({case.case_id for case in listed}) < len(listed):
+            raise InputError("two cases of one run have the same id")
+        with self._database.write() as db:
+            intake = CaseIntake(db, listed)
+            outcome = intake.run()
+            self._audit.record_all(GATEWAY, intake.events)
+        return outcome
+
+    def get(self, case_id: str) -> StoredCase | None:
+        """The case with this id or alias."""
+        if not case_id.isprintable():
+            return None
+        found = self._load([case_id])
+        return found[0] if found else None
+
+    def each(self) -> Iterator[StoredCase]:
+        """Every case, in the order of the queue."""
+        with self._database.read() as db:
+            ranked = db.scalars(select(cases.c.case_id).order_by(*_RANKED)).all()
+        for batch in batches(ranked):
+            yield from self._load(batch)
+
+    def queue(
+        self, status: str | None = None, limit: int = 100, offset: int = 0, *, since: datetime | None = None
+    ) -> Page:
+        """A page of cases by priority. The status `new` also selects cases that have news, whatever their status."""
+        wanted: list[ColumnElement[bool]] = []
+        if status is not None:
+            has_status = cases.c.status == _checked(status)
+            wanted.append(has_status | cases.c.has_news if status == NEW else has_status)
+        if since is not None:
+            wanted.append(cases.c.updated_at >= since)
+        page = select(cases.c.case_id, cases.c.priority, *_STATE, cases.c.outline).where(*wanted).order_by(*_RANKED)
+        with self._database.read() as db:
+            total = db.execute(select(func.count()).select_from(cases).where(*wanted)).scalar_one()
+            rows = [row._asdict() for row in db.execute(page.limit(limit).offset(offset))]
+        return Page(total=total, items=tuple(CaseSummary(**json.loads(row.pop("outline")), **row) for row in rows))
+
+    def counts(self) -> dict[str, int]:
+        """The number of cases with each status."""
+        with self._database.read() as db:
+            return dict(db.execute(select(cases.c.status, func.count()).group_by(cases.c.status)).all())
+
+    def set_status(self, case_id: str, status: str, actor: str) -> None:
+        """Record where an investigator stands with a case, and that its news has been seen."""
+        with self._database.write() as db:
+            if (stored := self.get(case_id)) is None:
+                raise InputError(f"there is no case {case_id!r}")
+            changed = cases.update().values(status=_checked(status), has_news=False, updated_at=now())
+            db.execute(changed.where(cases.c.case_id == stored.case.case_id))
+            self._audit.record("case.status", actor, case_id=stored.case.case_id, status=status, was=stored.status)
+
+    def _load(self, any_ids: list[str]) -> list[StoredCase]:
+        stored_ids = select(case_ids.c.stored_as).where(case_ids.c.case_id.in_(any_ids))
+        sightings = select(case_ids).where(case_ids.c.stored_as.in_(stored_ids)).order_by(case_ids.c.position)
+        bodies = select(cases.c.case_id, cases.c.body, *_STATE).where(cases.c.case_id.in_(stored_ids))
+        history = defaultdict(list)
+        with self._database.read() as db:
+            for seen in db.execute(sightings):
+                history[seen.stored_as].append(seen)
+            rows = db.execute(bodies.order_by(*_RANKED)).all()
+        return [
+            StoredCase(
+                case=Case.model_validate_json(body),
+                aliases=tuple(seen.case_id for seen in history[case_id] if seen.case_id != case_id),
+                latest_ids={peer: seen.case_id for seen in history[case_id] for peer in json.loads(seen.peers)},
+                **dict(zip(CaseState.model_fields, state, strict=True)),
+            )
+            for case_id, body, *state in rows
+        ]
+
+
+def _checked(status: str) -> str:
+    if not re.fullmatch(STATUS_PATTERN, status):
+        raise InputError("a status is up to 40 small letters, spaces, hyphens and underscores")
+    return status

@@ -1,0 +1,100 @@
+"""Connections and transactions, with the same guarantees on SQLite and on PostgreSQL."""
+
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from ringtrace.errors import InputError
+
+Item = TypeVar("Item")
+
+_WAIT_SECONDS = 60
+_WRITER_LOCK = int.from_bytes(b"ringtrac")
+
+
+class Database:
+    """One writer at a time, across processes too, so the audit chain cannot fork. Readers never wait for it."""
+
+    def __init__(self, location: str | Path) -> None:
+        self.engine = _engine(location)
+        self._sqlite = self.engine.dialect.name == "sqlite"
+        self._thread = threading.local()
+
+    def read(self) -> AbstractContextManager[Connection]:
+        """A consistent view. Inside `write()` it sees what that has written."""
+        begin = "BEGIN" if self._sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        return self._transaction("reader", begin)
+
+    def write(self) -> AbstractContextManager[Connection]:
+        """A transaction. Calls nest within a thread, and the outermost commits."""
+        lock = f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'; SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        return self._transaction("writer", "BEGIN IMMEDIATE" if self._sqlite else lock)
+
+    @contextmanager
+    def _transaction(self, role: str, begin: str) -> Iterator[Connection]:
+        held: dict[str, Connection] = vars(self._thread)
+        if outer := held.get("writer") or held.get(role):
+            yield outer
+            return
+        with self.engine.begin() as connection:
+            for statement in begin.split(";"):
+                connection.exec_driver_sql(statement)
+            held[role] = connection
+            try:
+                yield connection
+            finally:
+                del held[role]
+
+    def migrate(self) -> None:
+        """Bring the tables up to date, all or nothing."""
+        config = Config()
+        config.set_main_option("script_location", "ringtrace.store:migrations")
+        where = self.engine.url.set(query={}).render_as_string(hide_password=True)
+        try:
+            with self.write() as connection:
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+        except CommandError as error:
+            raise InputError(f"the store {where} belongs to a newer ringtrace or another program: {error}") from None
+        except DBAPIError as error:
+            raise InputError(f"cannot open the store {where}: {str(error.orig).strip()}") from None
+
+
+def batches(items: Collection[Item], size: int = 500) -> Iterator[list[Item]]:
+    """Pieces that fit in one SQL statement."""
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
+
+
+def _engine(location: str | Path) -> Engine:
+    try:
+        url = URL.create("sqlite", database=str(location)) if isinstance(location, Path) else make_url(location)
+    except (ArgumentError, ValueError):
+        raise InputError("the store's URL is not of the form postgresql://USER:PASSWORD@HOST/DATABASE") from None
+    # Parameters are hidden because errors would otherwise quote customer data.
+    if url.get_backend_name() == "postgresql":
+        try:
+            url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
+            return create_engine(url, hide_parameters=True, pool_pre_ping=True)
+        except ImportError:
+            raise InputError("a PostgreSQL store needs: pip install 'ringtrace[postgres]'") from None
+    if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+        raise InputError("the store must be an SQLite file or a postgresql:// URL")
+    path = Path(str(url.database))
+    if not path.exists():
+        path.touch(mode=0o600)
+    engine = create_engine(url, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None})
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def _prepare_sqlite(connection: Any, _record: object) -> None:
+    connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")

@@ -1,0 +1,118 @@
+"""Recognising a ring that an earlier run reported under another id, and joining the reports into one case."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from itertools import chain
+
+from ringtrace.model.case import Case, Payment, Role
+from ringtrace.model.period import Period
+
+
+def marks(case: Case) -> set[bytes]:
+    """What a ring is known again by: who paid whom, and the bank's own accounts at its ends.
+
+    Payment ids are left out, since some exports number their rows anew. So is a mule's account alone, since one
+    mule may serve rings that have nothing else in common.
+    """
+    ends = ((own.role.value, own.account) for own in case.accounts if own.role is not Role.INTERMEDIARY)
+    found = {*ends, *map(_route, case.payments)}
+    return {hashlib.blake2b(ascii(mark).encode(), digest_size=16).digest() for mark in found}
+
+
+def same_rings(shared: Mapping[tuple[str, str], float]) -> Iterator[tuple[set[str], set[str]]]:
+    """Group (reported ids, stored ids), given how many marks each such pair shares.
+
+    Each case joins only the one on the other side that it shares most with. A report that bridges two stored cases
+    thus joins them, while two rings that touch, and that every run reports apart, stay apart.
+    """
+    best: dict[tuple[int, str], tuple[int, str]] = {}
+    for reported, stored in sorted(shared, key=lambda pair: (-shared[pair], pair)):
+        best.setdefault((0, reported), (1, stored))
+        best.setdefault((1, stored), (0, reported))
+    joined = defaultdict(set)
+    for one, other in best.items():
+        joined[one].add(other)
+        joined[other].add(one)
+    while joined:
+        group: tuple[set[str], set[str]] = (set(), set())
+        waiting = [next(iter(joined))]
+        while waiting:
+            side, case_id = node = waiting.pop()
+            group[side].add(case_id)
+            waiting.extend(joined.pop(node, ()))
+        yield group
+
+
+def merge(reports: Sequence[Case]) -> Case:
+    """One case with the first report's id and every report's payments, accounts, peers and sanctions hits.
+
+    The score, reasons and shape are those of the strongest report: evidence does not fade as the period moves on.
+    """
+    strongest = max(reversed(reports), key=lambda case: case.score)
+    accounts = list(strongest.accounts)
+    for case in reversed(reports):
+        known = {own.account for own in accounts}
+        accounts += [own for own in case.accounts if own.account not in known]
+    hits = {(hit.account, hit.list_name, hit.entity_id): hit for case in reports for hit in case.sanctions_hits}
+    return strongest.model_copy(
+        update={
+            "case_id": reports[0].case_id,
+            "run_id": reports[-1].run_id,
+            "period": Period(
+                first_day=min(case.period.first_day for case in reports),
+                last_day=max(case.period.last_day for case in reports),
+            ),
+            "accounts": tuple(accounts),
+            "payments": _all_payments(reports),
+            "peers": tuple(sorted(set(chain.from_iterable(case.peers for case in reports)))),
+            "sanctions_hits": tuple(hits.values()),
+        }
+    )
+
+
+def adds_evidence(before: Case, after: Case) -> bool:
+    return (
+        Counter(map(_content, after.payments)) != Counter(map(_content, before.payments))
+        or len(after.sanctions_hits) > len(before.sanctions_hits)
+        or not {own.account for own in after.accounts} <= {own.account for own in before.accounts}
+    )
+
+
+def _all_payments(reports: Sequence[Case]) -> tuple[Payment, ...]:
+    """Each payment once, as the newest report gives it: the ledger may have corrected its amount or renumbered it."""
+    kept: list[Payment] = []
+    for case in reports:
+        earlier, later = kept, list(case.payments)
+        for identity in (_whole, _content, _booking):
+            earlier, later = _unpaired(earlier, later, identity), _unpaired(later, earlier, identity)
+        kept = [*earlier, *case.payments]
+    return tuple(sorted(kept, key=lambda payment: payment.timestamp))
+
+
+def _unpaired(payments: list[Payment], others: list[Payment], identity: Callable[[Payment], Hashable]) -> list[Payment]:
+    available = Counter(map(identity, others))
+    left = []
+    for payment in payments:
+        key = identity(payment)
+        if available[key]:
+            available[key] -= 1
+        else:
+            left.append(payment)
+    return left
+
+
+def _route(payment: Payment) -> tuple[str, ...]:
+    return payment.payer_bank, payment.payer_account, payment.payee_bank, payment.payee_account
+
+
+def _content(payment: Payment) -> Hashable:
+    return _route(payment), payment.timestamp, payment.amount, payment.currency
+
+
+def _booking(payment: Payment) -> Hashable:
+    return _route(payment), payment.timestamp, payment.transaction_id
+
+
+def _whole(payment: Payment) -> Hashable:
+    return _content(payment), payment.transaction_id

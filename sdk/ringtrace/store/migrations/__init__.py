@@ -1,0 +1,1 @@
+"""Alembic's revisions of the store. `Store.open` applies them."""

@@ -1,0 +1,8 @@
+"""Run by Alembic, inside the transaction that `Database.migrate` holds."""
+
+from alembic import context
+
+from ringtrace.store.schema import metadata
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata, render_as_batch=True)
+context.run_migrations()
