@@ -25,9 +25,8 @@ class FileParty:
         self.customers_path = customers
 
     def payments(self, period: Period) -> pl.LazyFrame:
-        # The whole ledger is read before the period is cut out, so that a later reversal still undoes its payment.
-        ledger = scan_ledger(self.path, self.mapping, bank=self.bank)
-        return ledger.filter(pl.col("timestamp").is_between(period.start, period.end, closed="left"))
+        # All the files are read, so that a reversal after the period still undoes its payment.
+        return scan_ledger(self.path, self.mapping, bank=self.bank)
 
     def customers(self, accounts: Collection[str]) -> Iterable[Customer]:
         if self.customers_path is None:

@@ -52,8 +52,7 @@ class SqlParty:
     def payments(self, period: Period) -> pl.LazyFrame:
         bounds = {"start": (period.start - _MARGIN).date(), "end": (period.end + _MARGIN).date()}
         rows = self._fetch(self.query, bounds)
-        ledger = scan_ledger(rows, self.mapping, bank=self.bank, name="the query's result")
-        return ledger.filter(pl.col("timestamp").is_between(period.start, period.end, closed="left"))
+        return scan_ledger(rows, self.mapping, bank=self.bank, name="the query's result")
 
     def customers(self, accounts: Collection[str]) -> Iterable[Customer]:
         if self.customers_query is None:

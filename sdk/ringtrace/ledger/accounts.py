@@ -12,7 +12,6 @@ SIDES = ("payer", "payee")
 
 _CANONICAL = "^[A-Z]*[0-9][A-Z0-9]*$"
 _ROUNDED = r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$"
-_EXACT_FLOATS = {pl.Float32: 2**24, pl.Float64: 10**15}
 
 
 def account_key(account: pl.Expr) -> pl.Expr:
@@ -41,7 +40,7 @@ def as_text(column: pl.Expr, kind: pl.DataType) -> pl.Expr:
     """Ids as text. One that a floating-point column has rounded comes out in scientific notation."""
     if not kind.is_float():
         return column.cast(pl.String)
-    exact = (column % 1 == 0) & (column.abs() < _EXACT_FLOATS.get(type(kind), 2**11))
+    exact = (column % 1 == 0) & (column.abs() < (10**15 if kind == pl.Float64 else 2**24))
     rounded = pl.format("{}E+15", (column.cast(pl.Float64) / 1e15).round(6).clip(1, 9))
     whole = column.cast(pl.Int64, strict=False).cast(pl.String)
     return pl.when(exact).then(whole).when(column.is_not_nan()).then(rounded)

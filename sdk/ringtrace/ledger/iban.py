@@ -18,7 +18,7 @@ class _Layout(NamedTuple):
 def _layouts() -> dict[str, _Layout]:
     """For each country, the IBAN's length and the offset and length of its parts."""
     from schwifty import registry
-    from schwifty.bban import Component
+    from schwifty.domain import Component
     from schwifty.exceptions import SchwiftyException
 
     layouts = {}
@@ -41,6 +41,10 @@ def is_iban(account: pl.Expr) -> pl.Expr:
     """By country and length. Check digits are not tested: a mistyped IBAN is simply another account."""
     length = account.str.head(2).replace_strict({code: at.length for code, at in _layouts().items()}, default=None)
     return (account.str.contains("^[A-Z]{2}[0-9]{2}[A-Z0-9]+$") & (account.str.len_bytes() == length)).fill_null(False)
+
+
+def has_shape(account: str) -> bool:
+    return account[:2] in _layouts() and len(account) == _layouts()[account[:2]].length
 
 
 def _part(account: pl.Expr, name: str) -> pl.Expr:
@@ -113,10 +117,3 @@ def make_iban(code: str, number: str) -> str | None:
         return str(IBAN.generate(country, national, number))
     except SchwiftyException:
         return None
-
-
-def is_valid(account: str) -> bool:
-    """With the check digits tested, for an IBAN found in free text."""
-    from schwifty import IBAN
-
-    return IBAN(account, allow_invalid=True).is_valid

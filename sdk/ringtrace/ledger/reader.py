@@ -73,7 +73,8 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
         stray = reversals.filter(~pl.col("matched"), pl.col(REVERSAL) == "sign")
         problem = pl.format("column 'amount': -{} is negative, and reverses no earlier payment", "amount")
         rejected.append(stray.select(FILE, ROW, problem.alias(PROBLEM), pl.lit(False).alias(NO_COUNTERPARTY)))
-        counts |= {"reversals": reversals.height - stray.height, "payments that were reversed": undone.height}
+        counts["reversed payments, each with its reversal"] = undone.height
+        counts["reversals of payments that are not in the ledger"] = reversals.height - undone.height - stray.height
     notes += [f"Left out {what}: {count:,}." for what, count in counts.items() if count]
 
     payments = _with_ids(payments, files).select(*PAYMENT_SCHEMA)

@@ -89,7 +89,7 @@ def find_second_legs(payments: pl.LazyFrame) -> pl.DataFrame:
     # A statement may call its own bank by a code where it is the counterparty's. Such a code gives itself away:
     # nearly every entry that names it has a mirror image.
     other = pl.when(DEBIT).then("payee_bank").otherwise("payer_bank").alias("other")
-    transfer = [day, "payer_account", "payee_account", *_MONEY]
+    transfer: list[str | pl.Expr] = [day, "payer_account", "payee_account", *_MONEY]
     mirrored = suspects.filter(pl.col(DEBIT).n_unique().over(*transfer, other) == 2).group_by(other).len("mirrored")
     counts = mirrored.join(entries.group_by(other).len().collect(), on="other")
     home = counts.filter(pl.col("mirrored") > 0.5 * pl.col("len"))["other"].implode()

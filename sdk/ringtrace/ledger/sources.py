@@ -99,7 +99,7 @@ def open_sheets(
         for file in presets.ledger_files(list_files(source)):
             try:
                 if kind := message_kind(file):
-                    entries.read(kind, file, len(names), mapping.encoding)
+                    entries.read(kind, file, len(names))
                 else:
                     add(*open_table(file, mapping), file)
             except pl.exceptions.PolarsError as error:

@@ -12,6 +12,8 @@ from ringtrace.errors import InputError
 ROW = "#row"
 HEAD_ROWS = 100
 
+_WIDE = 4
+
 
 def column_key(header: str) -> str:
     """The name by which a column is known: `Payer Bank`, `PAYER-BANK` and `payerBank` are all `payer_bank`."""
@@ -43,11 +45,14 @@ def find_header(head: Sequence[Sequence[str]], expect: Collection[str]) -> tuple
     """
     wanted = {loose_key(name) for name in expect}
     hits = [len(wanted.intersection(loose_key(cell[:200]) for cell in row)) for row in head] if wanted else []
-    if any(hits):
-        return max(hits), hits.index(max(hits))
     filled = [sum(bool(cell.strip()) for cell in row) for row in head]
     fullest = max(filled, default=0)
-    return 0, next((position for position, count in enumerate(filled) if count > 0.6 * fullest), 0)
+    first_full = next((position for position, count in enumerate(filled) if count > 0.6 * fullest), 0)
+    most = max(hits, default=0)
+    # In a wide table, one expected word elsewhere is more likely a cell's value or a label above the header.
+    if most > 1 or (most and fullest < _WIDE):
+        return most, hits.index(most)
+    return hits[first_full] if hits else 0, first_full
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import polars as pl
 
 from ringtrace.ledger.messages.entry import Entry
 from ringtrace.ledger.sheet import FILE, ORIGIN, PROBLEM, Sheet, raw
-from ringtrace.tables import ROW, read_text
+from ringtrace.tables import ROW
 from ringtrace.tables.text import GZIP_MAGIC, open_source
 
 Kind = Literal["iso20022", "swift"]
@@ -64,7 +64,7 @@ class Entries:
         self._origins = 0
         self._unbooked = 0
 
-    def read(self, kind: Kind, file: Path, index: int, encoding: str | None) -> None:
+    def read(self, kind: Kind, file: Path, index: int) -> None:
         messages: Iterator[list[Entry]]
         if kind == "iso20022":
             from ringtrace.ledger.messages.iso20022 import read_iso20022
@@ -73,7 +73,7 @@ class Entries:
         else:
             from ringtrace.ledger.messages.swift import read_swift
 
-            messages = read_swift(read_text(file, encoding), str(file))
+            messages = read_swift(file)
         number = 0
         for message in messages:
             self._origins += 1

@@ -80,7 +80,7 @@ def _adds_up(parts: list[Entry], whole: Entry) -> bool:
     try:
         total = sum(Decimal(part.amount or "") * (1 if part.direction == whole.direction else -1) for part in parts)
         return total == Decimal(whole.amount or "")
-    except (InvalidOperation, ArithmeticError):
+    except InvalidOperation:
         return False
 
 
@@ -98,10 +98,10 @@ def _statement_entries(entry: Element, account: Element | None) -> list[Entry]:
         reversal=_text(entry, "RvslInd") in ("true", "1"),
         booked=_text(entry, "Sts/Cd", "Sts") not in ("PDNG", "INFO", "FUTR"),
     )
-    batch = [details for group in entry.findall("NtryDtls") for details in group.findall("TxDtls")]
+    batch = [details for group in (entry, *entry.findall("NtryDtls")) for details in group.findall("TxDtls")]
     parts = [_with_details(whole, details, alone=len(batch) == 1) for details in batch]
     if len(parts) > 1 and not _adds_up(parts, whole):
-        return [parts[0]._replace(problem=f"the amounts of its {len(parts)} payments do not add up to the entry's")]
+        return [parts[0]._replace(problem=f"its {len(parts)} payments lack amounts that add up to the entry's")]
     return parts or [whole]
 
 
@@ -138,7 +138,8 @@ def _elements(file: Path) -> Iterator[tuple[Element, Element]]:
             elif len(parents) > MAX_DEPTH:
                 raise InputError(f"{file}: elements are nested more than {MAX_DEPTH} deep")
             else:
-                element.tag = element.tag.rpartition("}")[2]
+                # The first versions end a message's name with their number.
+                element.tag = element.tag.rpartition("}")[2].removesuffix("V01")
                 parents.append(element)
     except DefusedXmlException:
         raise InputError(f"{file}: a payment message has no DOCTYPE or entities, and this file does") from None

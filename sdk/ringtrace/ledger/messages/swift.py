@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import mt940
@@ -10,6 +11,7 @@ import mt940
 from ringtrace.errors import InputError
 from ringtrace.ledger import iban
 from ringtrace.ledger.messages.entry import Entry
+from ringtrace.tables import read_bytes
 
 MAX_FIELD_LENGTH = 10_000
 
@@ -102,7 +104,7 @@ def _counterparty(line: dict[str, Any], details: str) -> tuple[str | None, str |
     for text in (details.replace("\n", ""), details.replace("\n", " "), line.get("extra_details") or ""):
         for pattern in _COUNTERPARTY:
             found = pattern.search(text)
-            if found and (found.re is _COUNTERPARTY[0] or iban.is_valid(found["account"])):
+            if found and (found.re is _COUNTERPARTY[0] or iban.has_shape(found["account"])):
                 return found.groupdict().get("bank") or None, found["account"]
     # Polish banks write an IBAN without its country.
     polish = re.search(r"(?:Z|NA) RACH\.: *([0-9]{26})\b", details.replace("\n", ""))
@@ -115,7 +117,7 @@ def _statement_entry(line: str, details: str, own: tuple[str | None, str | None]
     try:
         data = mt940.models.Transactions(tags=_TAGS, options=_OPTIONS).parse(text)[0].data
     except (RuntimeError, ValueError, ArithmeticError):
-        return Entry(direction="", ends=(*own, None, "?"), problem=f"field 61 cannot be read: {line[:40]!r}")
+        return Entry(direction="", problem=f"field 61 cannot be read: {line[:40]!r}")
     mark = data["status"].upper()
     return Entry(
         data.get("bank_reference"),
@@ -150,8 +152,11 @@ def _statements(fields: Fields, servicer: str | None) -> Iterator[list[Entry]]:
     yield entries
 
 
-def read_swift(text: str, name: str) -> Iterator[list[Entry]]:
-    """The entries of each statement or message in the text, with or without its header blocks."""
+def read_swift(file: Path) -> Iterator[list[Entry]]:
+    """The entries of each statement or message in the file, with or without its header blocks."""
+    name = str(file)
+    # Banks write names in many code pages, but every field that is read here is ASCII in all of them.
+    text = read_bytes(file, name).decode("ascii", "ignore").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     recognised = False
     for message in re.split(r"(?=\{1:)", text):
         fields = _fields(message.replace("{4::", "{4:\n:"), name)

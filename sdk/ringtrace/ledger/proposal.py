@@ -1,0 +1,96 @@
+"""Propose a mapping for a table whose headers are not the usual ones. A guess is shown to the user, never acted on."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+import tomli_w
+
+from ringtrace.ledger import presets
+from ringtrace.ledger.columns import PAYMENT_SIDES, STATEMENT_ONLY, recognise_columns
+from ringtrace.ledger.mapping import Columns, LedgerMapping
+from ringtrace.ledger.sources import open_table
+from ringtrace.tables.reader import trimmed
+
+_SAMPLE_ROWS = 200
+
+# Parts of headers in English, German, Dutch, French, Spanish and Italian, and as core banking systems shorten them.
+_PAYER = r"payer|from|send|source|src|debtor|dbtr|orig|order|remit|auftraggeber|absender|debiteur|ordenante|ordinante"
+_PAYEE = r"payee|(^|_)to(_|$)|receiv|recip|dest|dst|target|creditor|cdtr|bene|béné|empf|begunstig|begünstig"
+_OTHER = r"counter|contra|cpty|cparty|other|partner|gegen|tegen|contrepartie|controparte|zahlungsbeteiligt"
+_BANK = r"bank|bic|swift|blz|sort|routing|aba|agent|agt|inst|banque|banco|banca"
+_ACCOUNT = r"acc|iban|konto|rekening|compte|cuenta|conto"
+_ANYONE = f"{_PAYER}|{_PAYEE}|{_OTHER}"
+
+_DATE = r"^\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|^(19|20)\d{6}$|^1\d{9}(\d{3})?$"
+_NUMBER = r"^\W{0,3}\d[\d.,' ]*\W{0,3}$"
+_FLAG = r"(?i)^(d|c|dr|cr|dbit|crdt|debit|credit|s|h|soll|haben|af|bij|in|out)$"
+
+# For each field in turn: what its header holds, what it must not hold, and what its values look like.
+_CLUES: dict[str, tuple[tuple[str, ...], str, str]] = {
+    "payer_account": ((_PAYER, _ACCOUNT), "name", ""),
+    "payee_account": ((_PAYEE, _ACCOUNT), "name", ""),
+    "payer_bank": ((_PAYER, _BANK), "name", ""),
+    "payee_bank": ((_PAYEE, _BANK), "name", ""),
+    "counterparty_account": ((_OTHER, _ACCOUNT), "name", ""),
+    "counterparty_bank": ((_OTHER, _BANK), "name", ""),
+    "account": ((_ACCOUNT,), f"name|bezeichnung|{_ANYONE}", r"\d"),
+    "timestamp": ((r"dat|time|book|buch|post|fecha|tag|(^|_)(dt|ts)(_|$)",), "birth|open", _DATE),
+    "amount": ((r"amount|amt|betrag|bedrag|montant|import|sum|value|umsatz",), "balance|saldo|date|fee", _NUMBER),
+    "currency": ((r"curr|ccy|währung|waehrung|devise|divisa|moneda|valuta|munt",), "", r"^\D{1,20}$"),
+    "direction": (("",), "", _FLAG),
+    "transaction_id": ((r"^(trans\w*|txn|tx|payment)_?(id|no|nr|number|ref)$",), "", ""),
+}
+
+
+def _guess(sample: pl.DataFrame, found: dict[str, str]) -> dict[str, str]:
+    guessed: dict[str, str] = {}
+    for field, (words, unwanted, look) in _CLUES.items():
+        if field in found or (field == "amount" and "debit" in found):
+            continue
+        for key in sample.columns:
+            values = sample[key].drop_nulls()
+            free = key not in (*found.values(), *guessed.values()) and not (unwanted and re.search(unwanted, key))
+            if (
+                free
+                and all(re.search(word, key) for word in words)
+                and values.str.contains(look).sum() > len(values) / 2
+            ):
+                guessed[field] = key
+                break
+    every = found | guessed
+    statement = "counterparty_account" in every and not {"payer_account", "payee_account"} <= every.keys()
+    return {
+        field: key for field, key in guessed.items() if field not in (PAYMENT_SIDES if statement else STATEMENT_ONLY)
+    }
+
+
+def propose(file: Path, mapping: LedgerMapping) -> tuple[LedgerMapping, set[str]]:
+    """`mapping` with its columns filled in from `file`, and which of those are guesses."""
+    table, rows, _ = open_table(file, mapping)
+    if presets.adapt(table, rows, mapping, file)[2] is not mapping:
+        return mapping, set()
+    flat = [key for key, kind in rows.collect_schema().items() if key in table.headers and not kind.is_nested()]
+    sample = rows.head(_SAMPLE_ROWS).select(trimmed(pl.col(flat).cast(pl.String, strict=False)).name.keep()).collect()
+
+    def naming(fields: dict[str, str]) -> LedgerMapping:
+        headers = {
+            field: table.headers[key] if table.find(table.headers[key]) == key else key for field, key in fields.items()
+        }
+        return mapping.model_copy(update={"columns": Columns(**headers)})
+
+    found = recognise_columns(table, mapping)
+    guessed = _guess(sample, found)
+    if "counterparty_account" in guessed:
+        found = {field: key for field, key in found.items() if field not in PAYMENT_SIDES}
+    # Once the ledger is known to be a statement, more of its headers have a meaning.
+    return naming(recognise_columns(table, naming(found | guessed))), set(guessed)
+
+
+def as_toml(mapping: LedgerMapping, guessed: set[str]) -> str:
+    settings = {"version": mapping.version} | mapping.model_dump(exclude_defaults=True, exclude={"columns"})
+    lines = [
+        tomli_w.dumps({field: header}).rstrip() + ("  # a guess: check it" if field in guessed else "")
+        for field, header in mapping.columns.model_dump(exclude_none=True).items()
+    ]
+    return tomli_w.dumps(settings) + ("\n[columns]\n" + "\n".join(lines) + "\n" if lines else "")
