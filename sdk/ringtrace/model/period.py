@@ -30,3 +30,7 @@ class Period(Record):
     def end(self) -> datetime:
         """The first moment after the period."""
         return datetime.combine(self.last_day + timedelta(days=1), time.min)
+
+    def with_history(self, days: int) -> "Period":
+        """The period and the `days` before it."""
+        return self.model_copy(update={"first_day": self.first_day - timedelta(days=days)})

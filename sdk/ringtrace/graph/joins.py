@@ -1,0 +1,104 @@
+"""Finds pairs of ends that several routes join. It works on pseudonyms, and only ever tests them for equality.
+
+Pseudonyms differ from one time window to the next, so nothing here joins across windows.
+"""
+
+import polars as pl
+from polars import col
+
+from ringtrace.errors import RingtraceError
+from ringtrace.model.parameters import Parameters
+
+MAX_JOINED_ROWS = 50_000_000
+
+ENDS = ["source", "destination"]
+
+
+def _bounded_join(left: pl.DataFrame, right: pl.DataFrame, on: list[str]) -> pl.DataFrame:
+    if len(left) * len(right) > MAX_JOINED_ROWS:
+        counts = left.group_by(on).len("left").join(right.group_by(on).len("right"), on=on)
+        if counts.select((col("left").cast(pl.UInt64) * col("right")).sum()).item() > MAX_JOINED_ROWS:
+            raise RingtraceError(
+                f"the banks' sets or links cross in over {MAX_JOINED_ROWS:,} places; "
+                "shorten the period, raise amount_floor or lower max_fan"
+            )
+    return left.join(right, on=on)
+
+
+def overlap_width() -> pl.Expr:
+    """Routes side by side: several paths through one leg or one mule count once."""
+    return pl.min_horizontal(col("element").n_unique(), col("first_leg").n_unique(), col("last_leg").n_unique())
+
+
+def overlaps(scatter: pl.DataFrame, gather: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
+    """One row per route through an element that a scatter set and a gather set share, if they share enough.
+
+    Both frames have a row per path: `row`, `set`, `owner`, `element`, `leg` (the owner's) and `hops`.
+    """
+
+    def side(paths: pl.DataFrame, name: str, end: str, leg: str) -> pl.DataFrame:
+        return paths.select(
+            "element",
+            col("owner").alias(end),
+            col("leg").alias(leg),
+            col("row", "set", "hops").name.prefix(f"{name}_"),
+            col("element").n_unique().over("set").alias(f"{name}_size"),
+        )
+
+    pair = ["scatter_set", "gather_set"]
+    left, right = side(scatter, "scatter", "source", "first_leg"), side(gather, "gather", "destination", "last_leg")
+    shared = col("element").n_unique().over(pair)
+    return (
+        _bounded_join(left, right, ["element"])
+        .filter(col("source") != col("destination"), pl.len().over(pair) >= rules.min_overlap)
+        .with_columns(
+            width=overlap_width().over(pair),
+            similarity=shared / (col("scatter_size") + col("gather_size") - shared),
+            layers=col("scatter_hops") + col("gather_hops") + 1,
+        )
+        .filter(
+            col("width") >= rules.min_overlap,
+            (pl.max_horizontal("scatter_size", "gather_size") <= rules.small_set)
+            | (col("similarity") >= rules.similarity),
+        )
+    )
+
+
+def chains(links: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
+    """One row per link on a chain between two ends that enough chains join, with its `layer` and whether it `closes`.
+
+    `links` has `row`, `leg_in`, `leg_out`, `payer` and `payee`. Chains are never listed one by one, since splits and
+    merges multiply them: a forward pass finds what each source reaches, and a backward pass keeps what leads to an end.
+    """
+    least = rules.min_trace_width
+    steps = links.select("row", "leg_in", "leg_out", "payee")
+    reached = [
+        links.filter(col("leg_in").n_unique().over("payer") >= least).select(*steps.columns, source="payer"),
+    ]
+    while len(reached) < rules.max_layers:
+        tips = reached[-1].select("source", leg_in="leg_out").unique()
+        onward = _bounded_join(tips, steps, ["leg_in"]).filter(col("payee") != col("source"))
+        reached.append(onward.select(reached[0].columns))
+    ends = (
+        pl.concat(reached)
+        .group_by("source", "payee")
+        .agg(last_legs=col("leg_out").n_unique())
+        .filter(col("last_legs") >= least)
+        .with_columns(destination="payee")
+    )
+
+    kept: list[pl.DataFrame] = []
+    for layer, frame in reversed(list(enumerate(reached, start=1))):
+        parts = [frame.join(ends, on=["source", "payee"]).with_columns(closes=True)]
+        if kept:
+            tails = kept[-1].select(*ENDS, "last_legs", leg_out="leg_in").unique()
+            leading = _bounded_join(frame, tails, ["source", "leg_out"]).filter(col("payee") != col("destination"))
+            parts.append(leading.with_columns(closes=False))
+        kept.append(pl.concat(parts, how="diagonal").with_columns(layer=pl.lit(layer, pl.UInt8)))
+    first_legs = col("leg_in").filter(col("layer") == 1).n_unique().over(ENDS)
+    return (
+        pl.concat(kept)
+        .with_columns(width=pl.min_horizontal(first_legs, "last_legs"))
+        .filter(col("width") >= least)
+        .drop("payee", "last_legs")
+    )

@@ -1,0 +1,131 @@
+"""The graph that one bank can see."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from polars import col
+
+from ringtrace.arrays import U32, Flags, array, group_rows, number_pairs
+from ringtrace.errors import InputError
+from ringtrace.graph.legs import DAY, check_currencies, find_legs
+from ringtrace.model.parameters import Parameters
+from ringtrace.model.payments import PAYMENT_SCHEMA
+from ringtrace.model.period import Period
+
+
+class Side(StrEnum):
+    """Which way a set looks from the account that owns it."""
+
+    SCATTER = "scatter"
+    GATHER = "gather"
+
+    @property
+    def near(self) -> str:
+        """The column of a leg that is on the owner's side."""
+        return "payer" if self is Side.SCATTER else "payee"
+
+    @property
+    def far(self) -> str:
+        return "payee" if self is Side.SCATTER else "payer"
+
+
+@dataclass(frozen=True)
+class LocalGraph:
+    """Accounts and legs are numbered by their row.
+
+    `accounts`: `bank`, `account`, `own`, and `hub`, which is certain for own accounts only.
+    `legs`, in time order: `payer` and `payee` (account numbers), `first` and `last` (microseconds since 1970),
+    `value`, `new` (no earlier payment between the two) and `slot` (the leg lies in windows `slot - 1` and `slot`).
+    """
+
+    parameters: Parameters
+    accounts: pl.DataFrame
+    legs: pl.DataFrame
+    payment_count: int
+
+    @cached_property
+    def own(self) -> Flags:
+        return array(self.accounts["own"])
+
+    @cached_property
+    def hub(self) -> Flags:
+        return array(self.accounts["hub"])
+
+    def of_legs(self, column: str, legs: pl.Series | U32) -> NDArray[Any]:
+        """A column's values for some legs."""
+        values: NDArray[Any] = self.legs[column].to_numpy()[np.asarray(legs)]
+        return values
+
+
+def _check(payments: pl.LazyFrame) -> None:
+    """A plugin's frame is checked here, since a null or a negative amount would silently bend the result."""
+    schema = payments.collect_schema()
+    for name, expected in PAYMENT_SCHEMA.items():
+        if name not in schema:
+            raise InputError(f"the party's payments lack the column {name}")
+        if schema[name] != expected and not (name == "transaction_id" and schema[name].is_integer()):
+            raise InputError(f"the party's column {name} is {schema[name]}, not {expected}")
+    checks = payments.select(
+        *(col(name).null_count() for name in PAYMENT_SCHEMA if name != "amount"),
+        (~(col("amount").is_finite() & (col("amount") >= 0)).fill_null(False)).sum(),
+    )  # fmt: skip
+    faults = checks.collect(engine="streaming").row(0, named=True)
+    for name, count in faults.items():
+        if count:
+            raise InputError(f"the party's column {name} has {count} values that are missing or not usable")
+
+
+def _hubs(accounts: U32, slots: NDArray[np.int32], count: int, max_fan: int) -> Flags:
+    hub = np.bincount(accounts, minlength=count) > max_fan
+    busy = hub[accounts]
+    if busy.any():
+        owners, windows = np.tile(accounts[busy], 2), np.concatenate([slots[busy] - 1, slots[busy]])
+        groups, firsts = number_pairs(owners.astype(np.uint64), windows.astype(np.uint64))
+        hub[:] = False
+        hub[owners[firsts[np.bincount(groups) > max_fan]]] = True
+    return hub
+
+
+def build_graph(payments: pl.LazyFrame, banks: Collection[str], period: Period, parameters: Parameters) -> LocalGraph:
+    """The legs that start in `period` and touch an account at one of `banks`, which count as the graph's own."""
+    _check(payments)
+    history = period.with_history(parameters.standing_days)
+    payments = payments.filter(col("timestamp").is_between(history.start, history.end, closed="left"))
+    rows: int = payments.select(pl.len()).collect(engine="streaming").item()
+    check_currencies(payments, parameters)
+    own = list(banks)
+    named = find_legs(payments, rows, parameters).filter(
+        col("first") >= int(period.start.replace(tzinfo=UTC).timestamp()) * 1_000_000,
+        col("payer_bank").is_in(own) | col("payee_bank").is_in(own),
+    )
+    keys = np.concatenate([named["payer"].to_numpy(), named["payee"].to_numpy()])
+    numbers, firsts = number_pairs(keys, keys)
+    sides = [named.select(bank=f"{side}_bank", account=f"{side}_account") for side in ("payer", "payee")]
+    accounts = pl.concat(sides)[firsts]
+
+    payers, payees = np.split(numbers, 2)
+    slots = (named["first"].to_numpy() // (parameters.window_days // 2 * DAY)).astype(np.int32)
+    hub = np.logical_or(*(_hubs(ends, slots, len(accounts), parameters.max_fan) for ends in (payers, payees)))
+    legs = named.select("first", "last", "value", "new").with_columns(payer=payers, payee=payees, slot=slots)
+    return LocalGraph(
+        parameters,
+        accounts.with_columns(own=col("bank").is_in(own), hub=hub),
+        # Ties fall by value, so that the order of rows in the ledger does not change which legs are neighbours.
+        legs.sort("first", "value").rechunk(),
+        rows,
+    )
+
+
+def legs_by_account(graph: LocalGraph, end: str, wanted: Flags) -> tuple[U32, NDArray[np.int64]]:
+    """The legs whose `end` is a wanted account, by account and then time, and where each account's legs start."""
+    ends = graph.legs[end].to_numpy()
+    legs = np.flatnonzero(wanted[ends]).astype(np.uint32)
+    order, offsets = group_rows(ends[legs], len(graph.accounts))
+    return legs[order], offsets
