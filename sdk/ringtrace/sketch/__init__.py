@@ -1,0 +1,1 @@
+"""MinHash tokens and the Bloom filters that hold them."""

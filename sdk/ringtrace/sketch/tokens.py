@@ -1,0 +1,85 @@
+"""Turns sets into tokens. A token stands for an unordered pair of elements: one MinHash band of two rows."""
+
+from dataclasses import dataclass
+from math import ceil, comb
+
+import numpy as np
+
+from ringtrace.arrays import I64, U8, U32, U64, Flags, kernel, offsets_of
+from ringtrace.crypto.prf import Prf
+from ringtrace.model.parameters import Parameters
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Set `n` has the next `counts[n]` tokens. A token's weight is the number of bands that gave it."""
+
+    values: U64
+    weights: U8
+    counts: U32
+    complete: Flags  # per set: it has a token for every pair of its elements, not a sample
+
+
+@kernel
+def _pairs(tags: U64, offsets: I64, complete: Flags, multipliers: U64, pairs: U64, weights: U8, counts: U32) -> int:
+    count = 0
+    winners = np.empty(len(multipliers), np.uint64)
+    for number in range(len(complete)):
+        start, stop, before = offsets[number], offsets[number + 1], count
+        if complete[number]:
+            for low in range(start, stop):
+                for high in range(low + 1, stop):
+                    pairs[0, count], pairs[1, count] = min(tags[low], tags[high]), max(tags[low], tags[high])
+                    count += 1
+        else:
+            for row in range(len(multipliers)):
+                winners[row], least = tags[start], tags[start] * multipliers[row]
+                for position in range(start + 1, stop):
+                    if tags[position] * multipliers[row] < least:
+                        winners[row], least = tags[position], tags[position] * multipliers[row]
+            for row in range(0, len(multipliers), 2):
+                lesser, greater = min(winners[row], winners[row + 1]), max(winners[row], winners[row + 1])
+                if lesser == greater:  # such a token would show that two sets share one single account
+                    continue
+                for seen in range(before, count):
+                    if pairs[0, seen] == lesser and pairs[1, seen] == greater:
+                        weights[seen] += 1
+                        break
+                else:
+                    pairs[0, count], pairs[1, count] = lesser, greater
+                    count += 1
+        counts[number] = count - before
+    return count
+
+
+def tokenize(tags: U64, offsets: I64, rules: Parameters, group_key: bytes) -> Tokens:
+    """Tokens for sets of element tags.
+
+    The tags are keyed and uniform already, so each MinHash permutation is a multiplication by a keyed odd number.
+    """
+    sizes = np.diff(offsets)
+    complete = (sizes <= rules.small_set) & (rules.screen_rule == "prob")
+    all_pairs = sizes * (sizes - 1) // 2
+    room = int(np.where(complete, all_pairs, np.minimum(all_pairs, rules.bands)).sum())
+    pairs, weights, counts = np.empty((2, room), np.uint64), np.ones(room, np.uint8), np.empty(len(sizes), np.uint32)
+    multipliers = Prf(group_key, "minhash")(np.arange(2 * rules.bands)) | np.uint64(1)
+    count = _pairs(tags, offsets, complete, multipliers, pairs, weights, counts)
+    return Tokens(Prf(group_key, "token")(pairs[0, :count], pairs[1, :count]), weights[:count], counts, complete)
+
+
+def order_within(values: U64, counts: U32 | I64) -> I64:
+    """The order that sorts each consecutive run of `counts` uniform values, going by their upper 32 bits."""
+    runs = np.repeat(np.arange(len(counts), dtype=np.uint64), counts)
+    return np.argsort(runs << np.uint64(32) | values >> np.uint64(32))
+
+
+def sets_of(positions: I64, counts: U32) -> I64:
+    """The set that each token position belongs to."""
+    return np.searchsorted(offsets_of(counts), positions, side="right") - 1
+
+
+def hits_needed(rules: Parameters, *, both_complete: bool) -> int:
+    """The weight of tokens that a set must have in one filter to pass the screen."""
+    if rules.screen_rule == "sim":  # the estimate of the similarity is the square root of hits / bands
+        return max(1, ceil(rules.similarity**2 * rules.bands - 1e-9))
+    return comb(rules.min_overlap, 2) if both_complete else 1

@@ -1,0 +1,1 @@
+"""Messages as bytes: typed fields, padding, encryption and signatures."""
