@@ -1,0 +1,151 @@
+"""One bank's side of a run: feeds the protocol from the party plugin, under the bank's policy."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ringtrace.cases.build import build_cases
+from ringtrace.crypto.identity import Identity
+from ringtrace.errors import PeerError
+from ringtrace.graph.hooks import Discovery, discover
+from ringtrace.graph.local import LocalGraph, Side, build_graph
+from ringtrace.graph.sets import build_sets
+from ringtrace.ledger import resolve_banks
+from ringtrace.model.charter import COORDINATOR, Charter
+from ringtrace.model.party import Party
+from ringtrace.model.period import Period
+from ringtrace.model.ring import RingParts
+from ringtrace.model.run import Exchange, Guard, Preview, RunResult
+from ringtrace.protocol.directory import Directory
+from ringtrace.protocol.handshake import Call
+from ringtrace.protocol.member import Member, Progress, Reply, SetLimits
+from ringtrace.protocol.messages import Invite
+from ringtrace.protocol.peering import Home
+from ringtrace.wire.envelope import unpack
+
+
+def starts_run(request: bytes) -> bool:
+    """Whether the request claims to be an invitation, which needs a new `Participant`. Nothing is verified yet."""
+    try:
+        return unpack(request, COORDINATOR)[0].kind == Invite.__name__
+    except PeerError:
+        return False
+
+
+def _survey(
+    charter: Charter, bank: str, party: Party, period: Period, guard: Guard | None
+) -> tuple[pl.LazyFrame, Discovery, Directory]:
+    history = period.with_history(charter.parameters.standing_days)
+    payments = resolve_banks(party.payments(history), charter.bank_codes, charter.names)
+    graph = build_graph(payments, [bank], period, charter.parameters)
+    excluded = np.zeros(len(graph.own), np.bool_)
+    if guard:
+        excluded[graph.own] = guard.excluded(graph.accounts["account"].filter(graph.own)).to_numpy()
+    peers = [name for name in charter.names if name != bank]
+    return payments, discover(graph, party, excluded), Directory.of(graph, peers)
+
+
+def preview(charter: Charter, bank: str, party: Party, period: Period, guard: Guard | None = None) -> Preview:
+    """What a run would draw on if every peer's ledger agreed with this one."""
+    _, discovery, directory = _survey(charter, bank, party, period, guard)
+    graph = discovery.graph
+    scatter, gather = (len(build_sets(discovery, side, ~graph.hub & ~discovery.excluded)) for side in Side)
+    return Preview(
+        payments=graph.payment_count,
+        legs=len(graph.legs),
+        excluded_accounts=int(discovery.excluded.sum()),
+        accounts_to_align={peer: len(listed) for peer, listed in directory.listed.items()},
+        labels={peer: int(graph.own[listed].sum()) for peer, listed in directory.listed.items()},
+        scatter_sets=scatter,
+        gather_sets=gather,
+        links=len(discovery.links) if charter.parameters.trace else 0,
+    )
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """What a bank holds from the invitation to the end of the run."""
+
+    member: Member
+    period: Period
+    payments: pl.LazyFrame
+    graph: LocalGraph
+
+
+class Participant:
+    """Takes part in one attempt at a run. A request that it refuses leaves it unchanged."""
+
+    def __init__(
+        self,
+        charter: Charter,
+        bank: str,
+        identity: Identity,
+        party: Party,
+        *,
+        guard: Guard | None = None,
+        memory: Mapping[str, bytes] | None = None,
+        observer: Callable[[Exchange], None] | None = None,
+    ) -> None:
+        self._charter, self._bank, self._identity, self._party = charter, bank, identity, party
+        self._guard, self._memory, self._observer = guard, memory or {}, observer
+        self._running: tuple[_Attempt, Progress] | None = None
+        self._seconds: dict[str, float] = defaultdict(float)
+        self.result: RunResult | None = None
+
+    def handle(self, request: bytes) -> bytes:
+        """The reply to the coordinator's request. The last one of a run sets `result`."""
+        started = time.perf_counter()
+        if self.result:
+            raise PeerError(COORDINATOR, "the run is over")
+        if self._running:
+            attempt, progress = self._running
+            reply = attempt.member.receive(progress, request)
+        else:
+            attempt, reply = self._begin(request)
+        result = None
+        if isinstance(parts := reply.progress.phase, RingParts):
+            result = self._conclude(attempt, reply.progress, parts)
+        if self._observer:
+            for exchange in reply.exchanges:
+                self._observer(exchange)
+        self._seconds[reply.exchanges[0].kind.lower()] += time.perf_counter() - started
+        if result:
+            # The run's keys and labels go with its state.
+            self.result, self._running = result.model_copy(update={"seconds": dict(self._seconds)}), None
+        else:
+            self._running = attempt, reply.progress
+        return reply.data
+
+    def _begin(self, request: bytes) -> tuple[_Attempt, Reply]:
+        call = Call.read(self._charter, self._bank, self._identity, request)
+        limits, period = SetLimits(), call.invitation.period
+        if self._guard:
+            self._guard.admit(call.invitation)
+            limits = SetLimits(self._guard.max_sets, self._guard.max_sets_per_peer)
+        payments, discovery, directory = _survey(self._charter, self._bank, self._party, period, self._guard)
+        home = Home(self._bank, discovery, directory, self._memory, os.urandom(32))
+        member = Member(self._charter, self._identity, home, limits)
+        return _Attempt(member, period, payments, discovery.graph), member.greet(call)
+
+    def _conclude(self, attempt: _Attempt, progress: Progress, parts: RingParts) -> RunResult:
+        run_id = progress.channel.context.hex()
+        cases = build_cases(
+            parts, attempt.graph, attempt.payments,
+            bank=self._bank, members=progress.roster, run_id=run_id, period=attempt.period,
+        )  # fmt: skip
+        return RunResult(
+            run_id=run_id,
+            period=attempt.period,
+            bank=self._bank,
+            absent=tuple(name for name in self._charter.names if name not in progress.roster),
+            matches=progress.matches,
+            cases=cases,
+            warnings=progress.warnings,
+            memory=progress.memory,
+            seconds={},
+        )
