@@ -1,0 +1,69 @@
+"""A consortium inside one process, whose parties share nothing but bytes."""
+
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from ringtrace.crypto.identity import MemoryIdentity, card_for
+from ringtrace.model.charter import COORDINATOR, Charter
+from ringtrace.model.parameters import Parameters
+from ringtrace.model.party import Party
+from ringtrace.model.period import Period
+from ringtrace.model.run import Exchange, Guard, RunResult, RunSummary
+from ringtrace.runtime.conductor import conduct
+from ringtrace.runtime.participant import Participant, starts_run
+
+Observer = Callable[[Exchange], None]
+
+
+class LocalNetwork:
+    """Makes keys and a charter for the parties, and is the transport between them. A bank's error is raised."""
+
+    def __init__(
+        self,
+        parties: Mapping[str, Party],
+        parameters: Parameters,
+        *,
+        bank_codes: Mapping[str, str] | None = None,
+        guards: Mapping[str, Guard] | None = None,
+        observers: Mapping[str, Observer] | None = None,
+    ) -> None:
+        self.parties, self._guards, self._observers = dict(parties), guards or {}, observers or {}
+        self.identities = {name: MemoryIdentity() for name in [*parties, COORDINATOR]}
+        cards = [
+            {"name": name, **card_for(COORDINATOR, self.identities[name]).model_dump(exclude={"name"})}
+            for name in [COORDINATOR, *parties]
+        ]
+        terms = {"consortium": "simulation", "purpose": "A simulation on one machine.", "parameters": parameters}
+        roster = {"coordinator": cards[0], "members": cards[1:], "bank_codes": dict(bank_codes or {})}
+        self.charter = Charter.parse(terms | roster, "the banks' names")
+        self.participants: dict[str, Participant] = {}
+        self.results: dict[str, RunResult] = {}
+
+    def deliver(self, bank: str, request: bytes) -> bytes:
+        if starts_run(request):
+            self.participants[bank] = Participant(
+                self.charter,
+                bank,
+                self.identities[bank],
+                self.parties[bank],
+                guard=self._guards.get(bank),
+                memory=self.results[bank].memory if bank in self.results else None,
+                observer=self._observers.get(bank),
+            )
+        reply = self.participants[bank].handle(request)
+        if result := self.participants[bank].result:
+            self.results[bank] = result
+        return reply
+
+    def exchange(self, requests: Mapping[str, bytes]) -> Mapping[str, bytes]:
+        pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+        try:
+            return dict(zip(requests, pool.map(self.deliver, requests, requests.values()), strict=True))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def run(self, period: Period, on_round: Callable[[str], None] | None = None) -> RunSummary:
+        """One run. A later one reuses each bank's alignment results, as a gateway does."""
+        identity, observer = self.identities[COORDINATOR], self._observers.get(COORDINATOR)
+        return conduct(self.charter, identity, period, self, observer=observer, on_round=on_round)

@@ -1,0 +1,177 @@
+"""Runs the real protocol among simulated banks, and writes what each would get."""
+
+import json
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from ringtrace.cases.export import alerts_table, write_cases
+from ringtrace.errors import InputError
+from ringtrace.graph.legs import check_currencies
+from ringtrace.ledger import MappingSource, group_banks, read_ledger, resolve_banks, scan_ledger
+from ringtrace.model.charter import COORDINATOR
+from ringtrace.model.customer import CustomerFile
+from ringtrace.model.parameters import Parameters
+from ringtrace.model.party import KnowsCustomers, Party
+from ringtrace.model.period import Period
+from ringtrace.model.run import Exchange, RunResult, RunSummary
+from ringtrace_sim.display import progress_bar
+from ringtrace_sim.folders import RUN_FILE, TRANSCRIPT, check_free, folder_name, staged
+from ringtrace_sim.holdings import FrameParty, check_size, members_of, period_of, split
+from ringtrace_sim.network import LocalNetwork, Observer
+from ringtrace_sim.transcript import recorder
+
+Table = Path | str | pl.DataFrame | pl.LazyFrame
+
+_ALL_TIME = Period.parse({"first_day": "1900-01-01", "last_day": "2200-12-31"}, "all time")
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """What every party got. In a real consortium, nobody sees more than one bank's result."""
+
+    summary: RunSummary
+    results: dict[str, RunResult]
+    parameters: Parameters
+    seconds: dict[str, float]
+
+    @cached_property
+    def alerts(self) -> pl.DataFrame:
+        """Every bank's alerts: `bank`, `case_id`, `account`, `role`, `score` and more."""
+        tables = (
+            alerts_table(result.cases).select(pl.lit(bank).alias("bank"), pl.all())
+            for bank, result in self.results.items()
+        )
+        return pl.concat(tables)
+
+    @cached_property
+    def match_rates(self) -> pl.DataFrame:
+        """One row per pair of banks: `bank`, `peer`, `own`, `theirs`, `shared`, `rate` and `warning`."""
+        rows = [
+            {"bank": bank, **match.model_dump()}
+            for bank, result in self.results.items()
+            for match in result.matches
+            if bank < match.peer
+        ]
+        return pl.DataFrame(rows, schema_overrides={"warning": pl.String})
+
+    def write(self, folder: Path, parties: Mapping[str, Party]) -> None:
+        for bank, result in self.results.items():
+            (home := folder / folder_name(bank)).mkdir()
+            write_cases(home, bank, result.cases)
+            if isinstance(party := parties[bank], KnowsCustomers):
+                accounts = sorted({item.account for case in result.cases for item in case.accounts})
+                if customers := tuple(party.customers(accounts)):
+                    text = CustomerFile(customers=customers).model_dump_json()
+                    (home / "customers.json").write_text(text, encoding="utf-8")
+        report: dict[str, Any] = self.summary.model_dump(mode="json") | {
+            "seconds": {stage: round(seconds, 3) for stage, seconds in self.seconds.items()},
+            "parameters": self.parameters.model_dump(mode="json"),
+            "folders": {bank: folder_name(bank) for bank in self.results},
+            "match_rates": self.match_rates.to_dicts(),
+            "warnings": {bank: result.warnings for bank, result in self.results.items() if result.warnings},
+        }
+        (folder / RUN_FILE).write_text(json.dumps(report, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _observers(
+    names: list[str], transcript: Path | None, observer: Callable[[str, Exchange], None] | None
+) -> dict[str, Observer]:
+    def both(name: str, record: Observer | None, exchange: Exchange) -> None:
+        if record:
+            record(exchange)
+        if observer:
+            observer(name, exchange)
+
+    if not transcript and not observer:
+        return {}
+    return {name: partial(both, name, recorder(transcript, name) if transcript else None) for name in names}
+
+
+def simulate(
+    ledger: Table | Mapping[str, Table | Party],
+    *,
+    non_members: Collection[str] = (),
+    parameters: Parameters | None = None,
+    out: Path | str | None = None,
+    transcript: bool = False,
+    period: Period | None = None,
+    mapping: MappingSource = None,
+    settings: Sequence[str] = (),
+    members: int | None = None,
+    bank_codes: Mapping[str, str] | None = None,
+    transport: Literal["local", "flower"] = "local",
+    progress: bool = False,
+    notify: Callable[[str], None] | None = None,
+    observer: Callable[[str, Exchange], None] | None = None,
+) -> Simulation:
+    """Find the rings in a pooled ledger, or among banks that each bring a ledger or a party plugin of their own.
+
+    `period` defaults to the whole ledger. `mapping`, `settings` and `notify` go to `read_ledger`. `members` groups a
+    pooled ledger's banks into that many. With `out`, the results are written there, all or nothing.
+    """
+    started, rules, out = time.perf_counter(), parameters or Parameters(), Path(out) if out else None
+    if transcript and not out:
+        raise InputError("a transcript needs an output folder")
+    if transport not in ("local", "flower") or (observer and transport == "flower"):
+        raise InputError("transport is 'local' or 'flower', and only the first takes an observer")
+    with ExitStack() as stack:
+        if out:
+            check_free(out)
+        on_stage = stack.enter_context(progress_bar(progress))
+        on_stage("read")
+        parties: dict[str, Party]
+        if isinstance(ledger, Mapping):
+            scan = partial(scan_ledger, mapping=mapping, settings=settings, notify=notify)
+            parties = {
+                bank: own if isinstance(own, Party) else FrameParty(scan(own, bank=bank))
+                for bank, own in ledger.items()
+                if bank not in non_members
+            }
+            check_size(parties)
+            period = period or period_of(party.payments(_ALL_TIME) for party in parties.values())
+        else:
+            payments = read_ledger(ledger, mapping, settings=settings, notify=notify)
+            payments = group_banks(payments, members) if members else payments
+            if bank_codes:
+                payments, bank_codes = resolve_banks(payments.lazy(), bank_codes).collect(), None
+            check_size(banks := members_of(payments, non_members))
+            check_currencies(payments.lazy(), rules)
+            period = period or period_of([payments.lazy()])
+            parties = {bank: FrameParty(own.lazy()) for bank, own in split(payments, banks).items()}
+            del payments
+        if COORDINATOR in map(str.casefold, parties):
+            raise InputError(f"no member may be named {COORDINATOR!r}")
+        if out:
+            check_free(out, [TRANSCRIPT, *map(folder_name, parties)])
+        folder = stack.enter_context(staged(out)) if out else None
+        records = folder / TRANSCRIPT if folder and transcript else None
+        seconds = {"read": time.perf_counter() - started}
+
+        if transport == "flower":
+            from ringtrace_sim.flower_network import run_over_flower
+
+            on_stage("flower")
+            history = period.with_history(rules.standing_days)
+            frames = {
+                bank: resolve_banks(party.payments(history), bank_codes or {}, list(parties)).collect()
+                for bank, party in parties.items()
+            }
+            summary, results = run_over_flower(frames, rules, period, records)
+        else:
+            observers = _observers([COORDINATOR, *parties], records, observer)
+            network = LocalNetwork(parties, rules, bank_codes=bank_codes, observers=observers)
+            summary, results = network.run(period, on_stage), network.results
+
+        seconds |= summary.seconds | {"total": time.perf_counter() - started}
+        simulation = Simulation(summary, dict(sorted(results.items())), rules, seconds)
+        if folder:
+            on_stage("write")
+            simulation.write(folder, parties)
+        return simulation
