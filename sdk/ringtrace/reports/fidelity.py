@@ -1,0 +1,278 @@
+"""The fidelity check: every number, date and name in a text must have the right fact behind it.
+
+It reads the finished text, so it treats a model's draft, a template's and a person's alike.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from ringtrace.errors import InputError
+from ringtrace.reports.claims import Claim, blanked, read_claims
+from ringtrace.reports.evidence import Books, Party
+from ringtrace.reports.facts import Fact, FactSheet
+from ringtrace.reports.mentions import Mention, Scanner, Sentence
+from ringtrace.reports.names import stray_names
+from ringtrace.reports.recompute import agrees, judge
+from ringtrace.reports.templates import PLACEHOLDER, Link
+from ringtrace.reports.values import WORDED, Kind, one_line
+
+MAX_CHARACTERS = 100_000
+MAX_VALUES_IN_SENTENCE = 200
+
+Rule = Literal["unsupported", "misplaced", "recompute", "peer", "placeholder", "empty"]
+
+_FIGURES = (Kind.MONEY, Kind.NUMBER, Kind.PERCENT, Kind.DATE, Kind.TIME)
+_PARTIES = (Kind.NAME, Kind.ACCOUNT)
+_TOLD = re.compile(r"^,? (has |also )?(disclos|report(ed|s) that|state[sd]|said|says|told|confirm|advis|answer|respon)")
+_HOLDS = re.compile(
+    r"^(['’]s|,)? ?\(?((which |who )?(holds|owns|is held by|belongs to)|held by|in the name of)? ?(account)? ?$"
+)
+_AT = re.compile(r"^\)?,? (is |was )?(held )?(at|with) $")
+
+
+class Finding(NamedTuple):
+    """A fault in the characters from `start` to `end`."""
+
+    start: int
+    end: int
+    rule: Rule
+    message: str
+
+
+def check(text: str, sheet: FactSheet) -> tuple[tuple[Finding, ...], tuple[Link, ...]]:
+    """The faults in `text`, and the rows behind each value that passed."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"the narrative has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    if not text.strip():
+        return (Finding(0, 0, "empty", "the narrative is empty"),), ()
+    return _Check(text, sheet).run()
+
+
+def has_value(fact: Fact, mention: Mention) -> bool:
+    """Whether the mention gives the fact's value, or one of its values, wherever it stands."""
+    if fact.kind is not mention.kind or mention.value is None:
+        return False
+    if fact.kind in WORDED:
+        return mention.value in fact.value
+    if fact.kind is Kind.MONEY:
+        currency, amount = mention.value
+        return currency in fact.value and agrees(mention, amount, fact.value[currency])
+    if fact.kind is Kind.DATE:
+        return bool(mention.value[0] <= fact.value <= mention.value[1])
+    if fact.kind in (Kind.ROLE, Kind.TIME):
+        return bool(mention.value == (fact.value[0] if fact.kind is Kind.ROLE else fact.value))
+    return agrees(mention, mention.value, fact.value)
+
+
+class _Check:
+    def __init__(self, text: str, sheet: FactSheet) -> None:
+        self._text = text
+        self._sheet = sheet
+        self._evidence = sheet.evidence
+        self._findings: dict[int, Finding] = {}
+        self._links: dict[int, Link] = {}
+        self._subject: frozenset[Party] = frozenset()
+        self._facts: dict[Kind | None, list[Fact]] = {}
+        self._parties: dict[tuple[Kind | None, str], set[Party]] = {}
+        self._worded: dict[tuple[Kind | None, str], list[Fact]] = {}
+        for fact in sheet.everything():
+            self._facts.setdefault(fact.kind, []).append(fact)
+            for value in fact.value if fact.kind in WORDED else ():
+                self._worded.setdefault((fact.kind, value), []).append(fact)
+                if fact.kind is Kind.NAME and fact.about:
+                    self._parties.setdefault((Kind.NAME, value), set()).add(fact.about)
+        for books in self._evidence.books:
+            names = {bank: self._evidence.bank_name(bank) for bank in {bank for bank, _ in books.parties}}
+            for party in books.parties:
+                self._parties.setdefault((Kind.ACCOUNT, one_line(party[1])), set()).add(party)
+                self._parties.setdefault((Kind.BANK, names[party[0]]), set()).add(party)
+            for party, holder in books.holders.items():
+                self._parties.setdefault((Kind.NAME, one_line(holder.family_name or "")), set()).add(party)
+
+    def run(self) -> tuple[tuple[Finding, ...], tuple[Link, ...]]:
+        lower_case_words = set(re.findall(r"\b[a-z]+\b", self._text))
+        for sentence in Scanner(self._sheet).sentences(self._text):
+            if len(sentence.mentions) > MAX_VALUES_IN_SENTENCE:
+                raise InputError(f"a sentence of the narrative has more than {MAX_VALUES_IN_SENTENCE} values")
+            words = blanked(self._text, sentence)
+            for found in PLACEHOLDER.finditer(words):
+                self._fault(
+                    sentence.start + found.start(), sentence.start + found.end(), "placeholder", "is not filled"
+                )
+            for start, end in stray_names(self._text, sentence, lower_case_words):
+                self._fault(start, end, "unsupported", "has no fact behind it in the bank's records or a disclosure")
+            if sentence.mentions:
+                self._sentence(sentence, words)
+        links = (link for start, link in sorted(self._links.items()) if start not in self._findings)
+        return tuple(sorted(self._findings.values())), tuple(links)
+
+    def _fault(self, start: int, end: int, rule: Rule, problem: str) -> None:
+        self._findings.setdefault(start, Finding(start, end, rule, f'"{self._text[start:end]}" {problem}'))
+
+    def _link(self, mention: Mention, fact: Fact) -> None:
+        self._links[mention.start] = Link(mention.start, mention.end, fact.name, fact.origin, fact.sources)
+
+    def _resolve(self, mention: Mention) -> frozenset[Party]:
+        return frozenset(self._parties.get((mention.kind, mention.value), ()))
+
+    def _sentence(self, sentence: Sentence, words: str) -> None:
+        books, teller = self._teller(sentence)
+        mentions = [mention for mention in sentence.mentions if mention is not teller]
+        named = frozenset().union(*(self._resolve(mention) for mention in mentions if mention.kind in _PARTIES))
+        self._neighbours(mentions)
+        open_mentions = [
+            mention for mention in mentions if not self._settle(mention, sentence, words, books, named or self._subject)
+        ]
+        for claim in read_claims(words, sentence.start, open_mentions):
+            self._claim(claim, books)
+        if first := next((mention for mention in mentions if mention.kind in _PARTIES), None):
+            self._subject = self._resolve(first)
+        elif re.search(r"\baccounts\b", words):
+            self._subject = frozenset()
+
+    def _teller(self, sentence: Sentence) -> tuple[Books, Mention | None]:
+        """Whose records the sentence rests on: the bank's own, unless it credits another."""
+        for mention in sentence.mentions:
+            if mention.kind is Kind.BANK and (mention.lead.endswith("according to ") or _TOLD.match(mention.trail)):
+                for books in self._evidence.books:
+                    if self._evidence.bank_name(books.bank) == mention.value:
+                        return books, mention
+                self._fault(mention.start, mention.end, "peer", "has made no disclosure on this case")
+        return self._evidence.own, None
+
+    def _neighbours(self, mentions: Sequence[Mention]) -> None:
+        """A name beside an account must be its holder's, and a bank after it must be its bank."""
+        for first, second in pairwise(mentions):
+            holding = {first.kind, second.kind} == {Kind.NAME, Kind.ACCOUNT} and _HOLDS.match(second.lead)
+            located = first.kind in _PARTIES and second.kind is Kind.BANK and _AT.match(second.lead)
+            if (holding or located) and not self._resolve(first) & self._resolve(second):
+                self._fault(second.start, second.end, "misplaced", f"does not go with {first.value}")
+
+    def _settle(self, mention: Mention, sentence: Sentence, words: str, books: Books, named: frozenset[Party]) -> bool:
+        """Match a value to a fact. False leaves it to be judged as part of a claim about payments."""
+        kind = mention.kind
+        if kind in _FIGURES:
+            return self._settle_figure(mention, sentence, words, books, named)
+        if kind is Kind.ROLE:
+            parties = named or books.accounts
+            facts = [fact for fact in self._facts.get(kind, ()) if fact.about in parties]
+            holds = [mention.value in entry.roles.get(party, ()) for entry in self._evidence.books for party in parties]
+            if sum(holds) >= (1 if named else len(parties)) and facts:
+                self._accept(mention, facts, books)
+            else:
+                self._fault(mention.start, mention.end, "misplaced", "is not the role of the accounts named")
+            return True
+        facts = self._worded.get((kind, mention.value), [])
+        if kind is Kind.TEXT:
+            fitting = [fact for fact in facts if not fact.about or not named or fact.about in named]
+            if fitting:
+                self._accept(mention, fitting, books)
+            elif facts:
+                self._fault(mention.start, mention.end, "misplaced", "belongs to another account")
+            elif mention.value:
+                self._links[mention.start] = Link(mention.start, mention.end, "statement", "analyst", ())
+            return True
+        if kind is Kind.BANK:
+            return self._settle_bank(mention, sentence, words)
+        if kind is Kind.REFERENCE and facts:
+            self._link(mention, facts[0])
+            return True
+        parties = self._resolve(mention)
+        if kind is Kind.NAME or not parties & self._evidence.own.parties:
+            holders = [fact for party in parties for fact in self._sheet.holders.get(party, {}).values()]
+            facts = facts or [fact for fact in holders if fact.kind is kind]
+            if parties and not facts and not parties & books.parties:
+                self._fault(mention.start, mention.end, "peer", "comes from a disclosure: say which bank made it")
+        elif books is self._evidence.own:
+            facts = [fact for fact in facts if fact.origin != "peer"]
+        if facts:
+            self._accept(mention, facts, books)
+        return False
+
+    def _settle_bank(self, mention: Mention, sentence: Sentence, words: str) -> bool:
+        context = _context(mention, sentence, words)
+        cued = [fact for fact in self._facts.get(Kind.BANK, ()) if fact.cue and re.search(fact.cue, context)]
+        if fact := next((fact for fact in cued if has_value(fact, mention)), None):
+            self._link(mention, fact)
+        elif cued:
+            self._fault(
+                mention.start, mention.end, "misplaced", f"is not right here: [{cued[0].name}] is {cued[0].text}"
+            )
+        # The bank may name itself as the one who saw the payments: "Bank A received".
+        return bool(cued) or (mention.value == self._evidence.bank_name(self._evidence.case.bank) and not mention.lead)
+
+    def _settle_figure(
+        self, mention: Mention, sentence: Sentence, words: str, books: Books, named: frozenset[Party]
+    ) -> bool:
+        if mention.kind is Kind.NUMBER:
+            after = next((other for other in sentence.mentions if other.start > mention.start), None)
+            own = after and after.value == self._evidence.bank_name(self._evidence.case.bank)
+            context = mention.trail + ("\x00own" if own else "")
+            if re.search(r"\b(from|to) $", mention.lead) and own:
+                return False
+        else:
+            context = _context(mention, sentence, words)
+        fitting = [
+            fact
+            for fact in self._facts.get(mention.kind, ())
+            if fact.cue is not None
+            and has_value(fact, mention)
+            and re.search(fact.cue, context)
+            and (not fact.about or not named or fact.about in named)
+            and (fact.name != "disclosed_on" or books is self._evidence.own or fact.sources[0].bank == books.bank)
+        ]
+        if fitting:
+            self._accept(mention, fitting, books)
+            # The busiest day is also the day of the payments that the sentence goes on to count.
+            return fitting[0].name != "peak_date"
+        if mention.kind is Kind.PERCENT or self._is_cued(mention, context):
+            self._reject(mention, "")
+            return True
+        return False
+
+    def _is_cued(self, mention: Mention, context: str) -> bool:
+        """Whether the words beside a date or an amount call it something other than a payment's."""
+        cues = {fact.cue for fact in self._facts.get(mention.kind, ())} if mention.kind is not Kind.NUMBER else set()
+        near = mention.lead + "\x00" if mention.kind is Kind.DATE else context
+        return any(cue and re.search(cue, near) for cue in cues)
+
+    def _accept(self, mention: Mention, facts: Iterable[Fact], books: Books) -> None:
+        usable = [fact for fact in facts if fact.origin != "peer" or fact.sources[0].bank == books.bank]
+        if usable:
+            self._link(mention, usable[0])
+        else:
+            self._fault(mention.start, mention.end, "peer", "comes from a disclosure: say which bank made it")
+
+    def _claim(self, claim: Claim, books: Books) -> None:
+        sides = {claim.sides.get(mention.start) for mention in claim.of(*_PARTIES, Kind.BANK)} - {None}
+        if not claim.of(*_FIGURES, Kind.REFERENCE) and not (claim.way and sides):
+            return
+        rows, faults = judge(claim, books, self._resolve, self._subject)
+        for mention, problem in faults:
+            self._reject(mention, problem)
+        sources = books.sources(rows)
+        for mention in () if faults else claim.mentions:
+            origin: Literal["own", "peer"] = "own" if books is self._evidence.own else "peer"
+            self._links.setdefault(mention.start, Link(mention.start, mention.end, f"{mention.kind}", origin, sources))
+
+    def _reject(self, mention: Mention, problem: str) -> None:
+        same = next((fact for fact in self._facts.get(mention.kind, ()) if has_value(fact, mention)), None)
+        if same and mention.kind in _FIGURES:
+            reason = f"is the fact [{same.name}], which does not belong here"
+            self._fault(mention.start, mention.end, "misplaced", f"{reason}: {problem}" if problem else reason)
+        elif problem:
+            self._fault(mention.start, mention.end, "recompute", f"does not hold: {problem}")
+        else:
+            self._fault(mention.start, mention.end, "unsupported", "has no fact behind it")
+
+
+def _context(mention: Mention, sentence: Sentence, words: str) -> str:
+    """The words about a value, which is itself marked by a NUL. They stop at another value of its kind after it."""
+    start = mention.start - sentence.start
+    before = words[:start]
+    if mention.kind is Kind.DATE and not re.search(r"period|review", before):
+        before = mention.lead
+    after = words[mention.end - sentence.start :] if mention.lead in ("", "on ") else mention.trail
+    return f"{before}\x00{after}"

@@ -1,0 +1,237 @@
+"""Checks a claim by finding the payments that it speaks of and recomputing its figures from them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from ringtrace.model.case import Payment, Role
+from ringtrace.reports.claims import Claim, Side
+from ringtrace.reports.evidence import Books, Party, payee, payer
+from ringtrace.reports.mentions import Mention
+from ringtrace.reports.values import Kind, mean, one_line, show_amount
+
+_PARTY: dict[Side | None, Callable[[Payment], Party]] = {"payer": payer, "payee": payee}
+_STATISTIC = re.compile(
+    r"(?P<sum>total|\bsum|aggregat|altogether|combined|in all|\bworth\b|(?:came|amount\w+|add\w* up) to)"
+    r"|(?P<max>largest|highest|biggest|maximum|up to)|(?P<min>smallest|lowest|minimum|rang\w+)|(?P<mean>averag|\bmean\b)"
+)
+_UNIT = re.compile(
+    r" (?:[a-z]+ ){0,2}?(?:(?P<payments>payment|transfer|transaction|credit|debit|deposit|wire|receipt|withdrawal)"
+    r"|(?P<parties>account|counterpart(?:y|ie)|sender|payer|recipient|payee|beneficiar(?:y|ie))"
+    r"|(?P<banks>bank|institution)|(?P<days>day))s?\b"
+)
+_ROLE_SUBJECT = re.compile(r"\b(?:(source)|(intermediar|mule)|(destination))")
+_ONE_SUBJECT = re.compile(r"\b(it|he|she|th(e|is) (same )?(account|customer|holder|subject|company))\b")
+_FIRST = re.compile(r"\b(first|earliest|began|beginning|started|starting)\b")
+_LAST = re.compile(r"\b(last|latest|final|ended|ending)\b")
+_ABOUT = Decimal("0.05")
+
+# What a name, an account id or a bank's name in the text may stand for.
+Resolve = Callable[[Mention], frozenset[Party]]
+
+
+class Verdict(NamedTuple):
+    rows: Sequence[Payment]
+    faults: list[tuple[Mention, str]]
+
+
+def agrees(mention: Mention, written: Decimal, actual: Decimal) -> bool:
+    """Equal as shown, or near enough after a word such as "about" or "more than"."""
+    if written == actual or abs(written - actual) < Decimal("1e-8"):
+        return True
+    if re.search(r"(about|approximately|roughly|around|some|nearly|almost) $", mention.lead):
+        return abs(written - actual) <= abs(actual) * _ABOUT
+    if re.search(r"(more than|in excess of|at least|just over) $", mention.lead):
+        return written <= actual
+    if re.search(r"(less than|under|at most) $", mention.lead):
+        return written >= actual
+    return mention.kind is Kind.MONEY and mention.lead.endswith("over ") and written <= actual
+
+
+def judge(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[Party]) -> Verdict:
+    """The best of the readings that the claim's words allow."""
+    best: Verdict | None = None
+    for rows in _readings(claim, books, resolve, last_subject):
+        verdict = Verdict(rows, [*_faults(claim, rows, books, resolve)])
+        if not verdict.faults:
+            return verdict
+        if best is None or (not best.rows and rows) or (rows and len(verdict.faults) < len(best.faults)):
+            best = verdict
+    assert best is not None  # noqa: S101
+    return best
+
+
+def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[Party]) -> Iterator[list[Payment]]:
+    rows = books.internal if claim.way == "internal" else books.payments
+    named = _named(claim, resolve)
+    for side, parties in named.items():
+        if side:
+            rows = [row for row in rows if _PARTY[side](row) in parties]
+        else:
+            rows = [row for row in rows if payer(row) in parties or payee(row) in parties]
+    rows = _at_the_time(claim, rows)
+    readings = [rows]
+    if claim.subject and claim.way != "internal":
+        own, other = (payer, payee) if claim.subject == "payer" else (payee, payer)
+        external = [row for row in rows if other(row) not in books.accounts]
+        if claim.subject in named:
+            readings.append(external)
+        else:
+            subject = _implied_subject(claim, books, last_subject)
+            readings = [[row for row in scope if own(row) in subject] for scope in (external, rows)]
+            if named and not readings[1]:
+                readings.append(rows)
+    yield from readings
+    # "USD 500 and USD 700, a total of USD 1,200" speaks of just the payments that it lists.
+    if singles := [mention for mention, statistic in _statistics(claim) if statistic is None]:
+        for scope in readings:
+            picked: dict[int, Payment] = {}
+            for mention in singles:
+                row = next((row for row in scope if id(row) not in picked and _is(mention, row)), None)
+                picked |= {id(row): row} if row else {}
+            if len(picked) == len(singles):
+                yield sorted(picked.values(), key=lambda row: row.timestamp)
+
+
+def _is(mention: Mention, row: Payment) -> bool:
+    return bool(one_line(row.currency) == mention.value[0]) and agrees(mention, mention.value[1], row.amount)
+
+
+def _named(claim: Claim, resolve: Resolve) -> dict[Side | None, frozenset[Party]]:
+    """The accounts that each side may be. A name, an id and a bank on one side narrow each other."""
+    groups: dict[tuple[Side | None, Kind | None], frozenset[Party]] = {}
+    for mention in claim.of(Kind.NAME, Kind.ACCOUNT, Kind.BANK):
+        side = claim.sides.get(mention.start)
+        if mention.start not in claim.examples and (side or mention.kind is not Kind.BANK):
+            groups[side, mention.kind] = groups.get((side, mention.kind), frozenset()) | resolve(mention)
+    named: dict[Side | None, frozenset[Party]] = {}
+    for (side, _), parties in groups.items():
+        named[side] = named[side] & parties if side in named else parties
+    return named
+
+
+def _implied_subject(claim: Claim, books: Books, last_subject: frozenset[Party]) -> frozenset[Party]:
+    opening = re.split(r"\b(?:from|to)\b(?! _)", claim.words)[0]
+    if found := _ROLE_SUBJECT.search(opening):
+        return frozenset(books.with_role(list(Role)[(found.lastindex or 1) - 1]))
+    return last_subject if last_subject & books.accounts and _ONE_SUBJECT.search(opening) else books.accounts
+
+
+def _at_the_time(claim: Claim, rows: list[Payment]) -> list[Payment]:
+    dates = [mention for mention in claim.of(Kind.DATE) if mention.value]
+    if dates and not _is_boundary(claim):
+        first, last = dates[0].value[0], dates[-1].value[1]
+        if len(dates) == 1 and re.search(r"\b(since|from|after) $", dates[0].lead):
+            last = date.max
+        elif len(dates) == 1 and re.search(r"\b(by|until|before|through) $", dates[0].lead):
+            first = date.min
+        rows = [row for row in rows if first <= row.timestamp.date() <= last]
+    if len(times := claim.of(Kind.TIME)) == 1:
+        rows = [row for row in rows if row.timestamp.time().replace(second=0, microsecond=0) == times[0].value]
+    if references := {mention.value for mention in claim.of(Kind.REFERENCE)}:
+        rows = [row for row in rows if one_line(row.transaction_id) in references]
+    return rows
+
+
+def _is_boundary(claim: Claim) -> bool:
+    """Whether the dates are said to be those on which the payments began or ended, and so pick none."""
+    if claim.of(Kind.MONEY) or any(_UNIT.match(mention.trail) for mention in claim.of(Kind.NUMBER)):
+        return False
+    return len(claim.of(Kind.DATE)) == 2 or bool(_FIRST.search(claim.words) or _LAST.search(claim.words))
+
+
+def _statistics(claim: Claim) -> Iterator[tuple[Mention, str | None]]:
+    statistic, ranging = None, False
+    for index, mention in enumerate(claim.mentions):
+        if mention.kind is not Kind.MONEY:
+            continue
+        if ranging and mention.lead in (" to ", " and "):
+            statistic, ranging = "max", False
+        elif not (statistic and mention.lead in (" and ", ", ", ", and ")):
+            # The word may stand before a party, as in "the largest payment to account 7 was".
+            earlier = claim.mentions[:index]
+            start = max((place + 1 for place, other in enumerate(earlier) if other.kind is Kind.MONEY), default=0)
+            lead = "".join(other.lead for other in claim.mentions[start : index + 1])
+            found = [*_STATISTIC.finditer(lead)][-1:] or [
+                _STATISTIC.match(mention.trail.lstrip(" ").removeprefix("in "))
+            ]
+            statistic = found[0].lastgroup if found[0] else None
+            ranging = bool(found[0] and found[0][0].startswith("rang"))
+        yield mention, statistic
+
+
+def _faults(claim: Claim, rows: Sequence[Payment], books: Books, resolve: Resolve) -> Iterator[tuple[Mention, str]]:
+    if not rows:
+        figures = claim.of(Kind.MONEY, Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.REFERENCE) or claim.mentions
+        yield (claim.of(Kind.MONEY) or figures)[0], "no payment in the case fits the parties, direction and time given"
+        return
+    for mention, statistic in _statistics(claim):
+        if problem := _money_fault(mention, statistic, rows):
+            yield mention, problem
+    for mention in claim.of(Kind.NUMBER):
+        counts = _counts(claim, mention, rows, books)
+        if not any(agrees(mention, mention.value, Decimal(count)) for count in counts):
+            yield mention, f"the payments described give {counts[0]:,}" if counts else ""
+    yield from _date_faults(claim, rows)
+    for mention in claim.of(Kind.NAME, Kind.ACCOUNT, Kind.BANK):
+        side, parties = claim.sides.get(mention.start), resolve(mention)
+        if side and not any(_PARTY[side](row) in parties for row in rows):
+            yield mention, f"it is not the {side} of any of the payments described"
+
+
+def _money_fault(mention: Mention, statistic: str | None, rows: Sequence[Payment]) -> str | None:
+    currency, written = mention.value
+    values = [row.amount for row in rows if one_line(row.currency) == currency]
+    if not values:
+        return f"none of the payments described is in {currency}"
+    if statistic is None and len(values) > 1 and agrees(mention, written, sum(values, Decimal(0))):
+        return None
+    if statistic is None and all(agrees(mention, written, value) for value in values):
+        return None
+    if statistic is None and mention.lead.strip(" ,") in ("", "and") and any(_is(mention, row) for row in rows):
+        return None
+    if statistic is None and mention.trail.startswith((",", " and ")) and any(_is(mention, row) for row in rows):
+        return None
+    measures: dict[str | None, Callable[[list[Decimal]], Decimal]] = {"max": max, "min": min, "mean": mean}
+    actual = measures[statistic](values) if statistic in measures else sum(values, Decimal(0))
+    return None if agrees(mention, written, actual) else f"the payments described give {currency} {show_amount(actual)}"
+
+
+def _counts(claim: Claim, mention: Mention, rows: Sequence[Payment], books: Books) -> list[int]:
+    unit = _UNIT.match(mention.trail)
+    if not unit:
+        return []
+    if unit["payments"]:
+        return [len(rows)]
+    if unit["days"]:
+        days = {row.timestamp.date() for row in rows}
+        return [(max(days) - min(days)).days + 1, len(days)]
+    side = claim.sides.get(mention.start)
+    if unit["parties"] in ("sender", "payer", "recipient", "payee") or (unit["parties"] or "").startswith("benef"):
+        side = "payer" if unit["parties"] in ("sender", "payer") else "payee"
+    if side:
+        parties = set(map(_PARTY[side], rows))
+    else:
+        parties = {party for row in rows for party in (payer(row), payee(row))}
+        parties = parties & books.accounts if unit["parties"] == "account" else parties - books.accounts
+    return [len(parties) if unit["parties"] else len({bank for bank, _ in parties})]
+
+
+def _date_faults(claim: Claim, rows: Sequence[Payment]) -> Iterator[tuple[Mention, str]]:
+    dates, boundary = claim.of(Kind.DATE), _is_boundary(claim)
+    days = [row.timestamp.date() for row in rows]
+    for index, mention in enumerate(dates):
+        first, last = mention.value or (date.max, date.min)
+        allowed, problem = days, "none of the payments described was made then"
+        if boundary:
+            opens = index == 0 and (len(dates) == 2 or _FIRST.search(claim.words))
+            allowed = days[:1] if opens else days[-1:]
+            problem = f"the {'first' if opens else 'last'} of the payments described was made on {allowed[0]}"
+        if not any(first <= day <= last for day in allowed):
+            yield mention, problem
+    minutes = {row.timestamp.time().replace(second=0, microsecond=0) for row in rows}
+    for mention in claim.of(Kind.TIME):
+        if mention.value not in minutes:
+            yield mention, "none of the payments described was made then"
