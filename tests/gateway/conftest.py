@@ -1,8 +1,12 @@
+from contextlib import closing
+
 import pytest
 
 from postgres import new_database, postgres_url  # noqa: F401
 from ringtrace.crypto.identity import MemoryIdentity
 from ringtrace.store import Store
+
+from .consortium import Consortium
 
 
 @pytest.fixture
@@ -27,3 +31,9 @@ def store(location, identity):
 def sqlite_store(tmp_path, identity):
     with Store.open(tmp_path / "gateway.db", "alpha", identity) as opened:
         yield opened
+
+
+@pytest.fixture
+def consortium(tmp_path):
+    with closing(Consortium(tmp_path)) as banks:
+        yield banks

@@ -7,7 +7,8 @@ import polars as pl
 
 from ringtrace.errors import PolicyError
 from ringtrace.gateway.policy import Policy
-from ringtrace.ledger import account_key
+from ringtrace.ledger import account_key, is_listed
+from ringtrace.ledger.accounts import tidy_ids
 from ringtrace.model.period import Period
 from ringtrace.model.run import Invitation
 from ringtrace.store import Store
@@ -54,33 +55,27 @@ class PolicyGuard:
     def excluded(self, accounts: pl.Series) -> pl.Series:
         excluded = pl.repeat(False, len(accounts), eager=True)
         if self.only is not None:
-            excluded |= ~listed(accounts, self.only)
+            excluded |= ~is_listed(accounts, self.only)
         if self.never is not None:
-            excluded |= listed(accounts, self.never, loosely=True)
+            excluded |= maybe_listed(accounts, self.never)
         return excluded
 
 
-def listed(accounts: pl.Series, entries: pl.Series, *, loosely: bool = False) -> pl.Series:
-    """Which accounts are on a list, under their whole id or the part after a bank code.
+def maybe_listed(accounts: pl.Series, entries: pl.Series) -> pl.Series:
+    """For a list on which a miss would be a leak: also ignores punctuation, and zeros that a spreadsheet dropped."""
 
-    `loosely` also ignores punctuation and the leading zeros that a spreadsheet drops, for a list on which a miss
-    would be a leak.
-    """
+    def bare(ids: pl.Series) -> pl.Series:
+        key = account_key(pl.lit(ids)).str.replace_all(r"[\W_]", "").str.strip_chars_start("0")
+        return pl.select(key).to_series()
 
-    def key(text: pl.Expr) -> pl.Expr:
-        text = account_key(text)
-        return text.str.replace_all(r"[\W_]", "").str.strip_chars_start("0") if loosely else text
-
-    wanted = pl.select(key(pl.lit(entries))).to_series().implode()
-    account = pl.lit(accounts).cast(pl.String)
-    return pl.select(key(account).is_in(wanted) | key(account.str.replace("^[^/]*/", "")).is_in(wanted)).to_series()
+    return is_listed(accounts, entries) | bare(accounts).is_in(bare(entries).implode())
 
 
 def read_accounts(path: Path) -> pl.Series:
     """The `account` column of a table."""
     table = read_table(path, expect=_HEADERS)
     column = table.require(*_HEADERS)
-    account = pl.col(column)
+    account, rows = pl.col(column), table.rows.with_columns(tidy_ids(table.rows[column]).alias(column))
     for damage, problem in (
         (account.is_null(), "the account is missing"),
         (
@@ -88,7 +83,6 @@ def read_accounts(path: Path) -> pl.Series:
             "a spreadsheet has rounded this account; format the column as text",
         ),
     ):
-        if not (damaged := table.rows.filter(damage)).is_empty():
+        if not (damaged := rows.filter(damage)).is_empty():
             raise table.error(damaged[ROW][0], column, problem)
-    # An id that passed through a floating-point column ends in ".0".
-    return table.rows[column].str.replace(r"^(\d+)[.,]0$", "$1").unique()
+    return rows[column].unique()

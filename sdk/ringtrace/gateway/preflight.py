@@ -10,7 +10,7 @@ from ringtrace.crypto.identity import Identity
 from ringtrace.errors import InputError, PolicyError, RingtraceError
 from ringtrace.flower.link import probe
 from ringtrace.gateway.config import Config
-from ringtrace.gateway.guard import PolicyGuard, listed
+from ringtrace.gateway.guard import PolicyGuard, maybe_listed
 from ringtrace.gateway.membership import Membership
 from ringtrace.ledger import resolve_banks
 from ringtrace.model.base import Record
@@ -175,7 +175,7 @@ class _Checker:
             raise _SkippedError
         allowed = len(self.accounts) - int(guard.excluded(self.accounts).sum())
         detail = f"{allowed:,} of {len(self.accounts):,} own accounts may take part"
-        if guard.never is not None and len(guard.never) and not listed(self.accounts, guard.never, loosely=True).any():
+        if guard.never is not None and len(guard.never) and not maybe_listed(self.accounts, guard.never).any():
             raise _DoubtError(f"{detail}; none of never_accounts is in the ledger, so check how they are spelled")
         if not allowed:
             raise _DoubtError(f"{detail}, so no ring can be found")

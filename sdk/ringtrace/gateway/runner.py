@@ -130,6 +130,7 @@ class Runner:
             for warning in outcome.warnings:
                 log.warning("%s", warning)
         if withheld:
+            self._end(RunStatus.INTERRUPTED, _STOPPED)
             raise PolicyError(_STOPPED)
         return result
 
