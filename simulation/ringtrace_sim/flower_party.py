@@ -9,27 +9,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ringtrace.errors import RingtraceError
 from ringtrace.model.charter import COORDINATOR
-from ringtrace.model.period import Period
 from ringtrace.model.run import Exchange
 
-if TYPE_CHECKING:
-    import polars as pl
-
 Observer = Callable[[Exchange], None] | None
-
-
-class ParquetParty:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def payments(self, period: Period) -> "pl.LazyFrame":
-        import polars as pl
-
-        return pl.scan_parquet(self._path, glob=False)
 
 
 def _serve_coordinator(folder: Path, observer: Observer) -> None:
@@ -42,7 +27,10 @@ def _serve_coordinator(folder: Path, observer: Observer) -> None:
 
 
 def _serve_gateway(folder: Path, observer: Observer) -> None:
+    import polars as pl
+
     from ringtrace.gateway import Gateway
+    from ringtrace_sim.holdings import FrameParty
 
     class Candid(Gateway):
         """A real gateway keeps the text of an input error out of its log. Here the data is the user's own."""
@@ -54,8 +42,9 @@ def _serve_gateway(folder: Path, observer: Observer) -> None:
                 (folder / "error.txt").write_text(f"{error}" if isinstance(error, RingtraceError) else repr(error))
                 raise
 
-    with Candid.open(folder / "gateway.toml", party=ParquetParty(folder / "ledger.parquet"), observer=observer) as bank:
-        bank.serve()
+    party = FrameParty(pl.scan_parquet(folder / "ledger.parquet", glob=False))
+    with Candid.open(folder / "gateway.toml", party=party, observer=observer) as gateway:
+        gateway.serve()
 
 
 def _end_with_input() -> None:

@@ -19,7 +19,7 @@ def fused(method, fuse):
         if moment == "after":
             method(self, request)
         fuse.unlink()
-        os.kill(os.getpid(), signal.SIGKILL)
+        return os.kill(os.getpid(), signal.SIGKILL)
 
     return call
 

@@ -8,15 +8,15 @@ import shutil
 from contextlib import suppress
 
 import pytest
-from flower import rings
 
+from flower import rings
 from ringtrace.errors import PeerError
 from ringtrace.gateway import Gateway
 from ringtrace.model.parameters import Parameters
 from ringtrace.onboarding import load_charter, load_identity
 from ringtrace.runtime.conductor import conduct
 from ringtrace_sim.flower_network import FlowerNetwork
-from ringtrace_sim.flower_party import ParquetParty
+from ringtrace_sim.holdings import FrameParty
 
 ROUNDS = range(1, rings.ROUNDS + 1)
 unused_periods = itertools.count()
@@ -28,11 +28,12 @@ class KilledError(Exception):
 
 class Consortium:
     def __init__(self, folder):
-        self.network = FlowerNetwork(folder, rings.ledgers(), Parameters())
+        self.ledgers = rings.ledgers()
+        self.network = FlowerNetwork(folder, self.ledgers, Parameters())
         self.gateways = {bank: self.open(bank) for bank in rings.BANKS}
 
     def open(self, bank):
-        ledger = ParquetParty(self.network.folders[bank] / "ledger.parquet")
+        ledger = FrameParty(self.ledgers[bank].lazy())
         return Gateway.open(self.network.configure(bank, port=1), party=ledger)
 
     def kill_and_restart(self, bank):

@@ -7,9 +7,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from flower import rings
 from typer.testing import CliRunner
 
+from flower import rings
 from ringtrace.cli.main import build_app
 from ringtrace.errors import TransportError
 from ringtrace.model.parameters import Parameters
@@ -40,9 +40,9 @@ class MortalNetwork(FlowerNetwork):
         arguments = ["coordinator", words[0], str(self.folders["coordinator"]), *words[1:]]
         return CliRunner().invoke(build_app(), arguments, catch_exceptions=False).stdout
 
-    def order(self, number, *options):
+    def order(self, number):
         period = rings.period(number)
-        return self.command("run", "--from", str(period.first_day), "--to", str(period.last_day), *options)
+        return self.command("run", "--first-day", str(period.first_day), "--last-day", str(period.last_day))
 
 
 @pytest.fixture(scope="module")

@@ -69,8 +69,8 @@ def serve(
 
 def run(
     folder: Folder,
-    first_day: Annotated[datetime, typer.Option("--from", formats=_DAY, help="The period's first day, in UTC.")],
-    last_day: Annotated[datetime, typer.Option("--to", formats=_DAY, help="Its last day, which is included.")],
+    first_day: Annotated[datetime, typer.Option(formats=_DAY, help="The period's first day, in UTC.")],
+    last_day: Annotated[datetime, typer.Option(formats=_DAY, help="Its last day, which is included.")],
     wait: Annotated[bool, typer.Option(help="Follow the run, and fail if it does.")] = True,
     as_json: AsJson = False,
 ) -> None:

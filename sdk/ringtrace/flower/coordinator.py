@@ -120,8 +120,8 @@ class Coordinator:
         try:
             app(self.grid, Context(self.grid.run.run_id, SUPERLINK_NODE_ID, {}, RecordDict(), {}))
         except RingtraceError as error:
-            causes = [f"{name}: {reason}" for name, reason in transport.failures.items()]
-            return self._fail(order, "; ".join([str(error), *causes]))
+            causes = "; ".join(f"{name}: {reason}" for name, reason in transport.failures.items())
+            return self._fail(order, f"{error}. Causes: {causes}" if causes else str(error))
         except Exception as error:
             _log.exception("run %d: unexpected error", order.number)
             return self._fail(order, f"unexpected {type(error).__name__}; see the coordinator's log")
