@@ -1,34 +1,28 @@
-"""Answers requests from a pipe as a gateway would, and kills its own process at a chosen moment."""
+"""A gateway that answers requests from a pipe, and kills its own process at a chosen moment of the last round."""
 
 import os
 import signal
 import sys
 from multiprocessing.connection import Connection
 
-from sqlalchemy import event
+from sqlalchemy import Engine, event
 
 from ringtrace.gateway import Gateway
 
 
-def answer_until_killed(config, pipe, fatal_round, moment):
-    gateway = Gateway.open(config)
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
 
-    def die(*_):
-        os.kill(os.getpid(), signal.SIGKILL)
 
-    def die_on_last_write(_connection, _cursor, statement, parameters, *_):
-        if statement.startswith("INSERT INTO audit") and "run.completed" in str(parameters):
-            die()
-
-    with gateway.store.read() as db:
-        if moment == "while storing":
-            event.listen(db.engine, "after_cursor_execute", die_on_last_write)
-    for number in range(1, fatal_round + 1):
-        reply = gateway.handle(pipe.recv_bytes())
-        if number == fatal_round:
-            die()
-        pipe.send_bytes(reply)
+def die_after_the_last_write(_connection, _cursor, statement, parameters, *_):
+    if statement.startswith("INSERT INTO audit") and "run.completed" in str(parameters):
+        die()
 
 
 if __name__ == "__main__":
-    answer_until_killed(sys.argv[1], Connection(int(sys.argv[2])), int(sys.argv[3]), sys.argv[4])
+    config, descriptor, moment = sys.argv[1:]
+    if moment == "while storing":
+        event.listen(Engine, "after_cursor_execute", die_after_the_last_write)
+    gateway, pipe = Gateway.open(config, on_result=die), Connection(int(descriptor))
+    while True:
+        pipe.send_bytes(gateway.handle(pipe.recv_bytes()))

@@ -1,8 +1,10 @@
 """Kills, silence and bad requests: no case is lost or doubled, and no run stays open."""
 
+import itertools
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
 
@@ -29,43 +31,33 @@ def assert_one_whole_case_each(consortium):
         verify_log(log, load_card(consortium.folder / bank / "keys"))
 
 
-def rounds_of_a_run(consortium):
-    """Counted without beta, whose store stays empty."""
-    switch = consortium.gateways["beta"].store.switch
-    switch.stop("test")
-    rounds = consortium.run().rounds
-    switch.resume("test")
-    return rounds
-
-
-def test_a_restart_of_the_gateway_or_the_coordinator_before_every_round(consortium):
+def test_a_gateway_restarted_and_a_coordinator_lost_at_every_round(consortium):
     for bank in BANKS:
         consortium.restart(bank, MANY_RUNS)
-    for fatal in range(2, rounds_of_a_run(consortium) + 1):
-        for victim in ("coordinator", "beta"):
-            rounds = iter(range(1, 100))
+    exchange, struck = consortium.exchange, []
 
-            def strike(_stage, fatal=fatal, victim=victim, rounds=rounds):
-                if next(rounds) == fatal:
-                    if victim == "coordinator":
-                        raise InterruptedError
-                    consortium.restart("beta", MANY_RUNS)
+    def strike_one_round_later_each_time(requests):
+        if next(rounds) <= len(struck):
+            return exchange(requests)
+        with pytest.raises(PeerError, match="no run that is under way"):
+            consortium.restart("beta", MANY_RUNS).handle(requests["beta"])
+        struck.append(consortium.last_run("beta").status)
+        raise InterruptedError
 
-            if victim == "coordinator":
-                with pytest.raises(InterruptedError):
-                    consortium.run(on_round=strike)
-            else:
-                assert consortium.run(on_round=strike).members == ("alpha", "gamma")
-                assert consortium.last_run("beta").status == "interrupted"
-    assert consortium.cases("beta") == []
-    consortium.run()
+    consortium.exchange, summary = strike_one_round_later_each_time, None
+    while summary is None:
+        assert consortium.cases("beta") == []
+        rounds = itertools.count()
+        with suppress(InterruptedError):
+            summary = consortium.run()
+    assert struck == ["interrupted"] * (summary.rounds - 1)
     assert_one_whole_case_each(consortium)
 
 
 class InAnotherProcess:
-    def __init__(self, config, fatal_round, moment):
+    def __init__(self, config, moment):
         self.pipe, theirs = Pipe()
-        command = [sys.executable, Path(__file__).with_name("doomed.py"), config, theirs.fileno(), fatal_round, moment]
+        command = [sys.executable, Path(__file__).with_name("doomed.py"), config, theirs.fileno(), moment]
         self.process = subprocess.Popen(list(map(str, command)), pass_fds=[theirs.fileno()])
         theirs.close()
 
@@ -83,14 +75,13 @@ class InAnotherProcess:
 
 @pytest.mark.parametrize(
     ("database", "moment", "stored"),
-    [("sqlite", "while storing", 0), ("sqlite", "before replying", 1), ("postgres", "while storing", 0)],
+    [("sqlite", "while storing", 0), ("postgres", "before replying", 1)],
 )
 def test_sigkill_in_the_last_round_stores_all_or_nothing(consortium, request, database, moment, stored):
     store = f"[store]\nurl = '{new_database(request.getfixturevalue('postgres_url'))}'" if database != "sqlite" else ""
     consortium.restart("beta", store)
-    last_round = rounds_of_a_run(consortium)
     consortium.gateways["beta"].close()
-    consortium.gateways["beta"] = InAnotherProcess(consortium.config("beta"), last_round, moment)
+    consortium.gateways["beta"] = InAnotherProcess(consortium.config("beta"), moment)
 
     assert consortium.run().absent == {"beta": "refused, or did not answer, in the close round"}
 

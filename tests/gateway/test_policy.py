@@ -5,9 +5,11 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from ringtrace.crypto.identity import MemoryIdentity, card_for
 from ringtrace.errors import InputError, PolicyError
 from ringtrace.gateway import Policy
 from ringtrace.gateway.guard import PolicyGuard
+from ringtrace.model.charter import Charter
 from ringtrace.model.parameters import Parameters
 from ringtrace.model.run import Invitation
 from ringtrace.store.schema import now
@@ -27,19 +29,36 @@ def refusal(consortium, bank="alpha"):
 @pytest.mark.parametrize(
     ("policy", "problem"),
     [
-        ("min_width = 5", "its min_width is 4, under the floor of 5"),
-        ("amount_floor = 500", "its amount_floor is 100"),
-        ("allow_trace = false", "it has trace on"),
-        ("peers = ['alpha']", "it lists gamma"),
-        ("max_period_days = 29", "the period has 30 days"),
-        ("max_sets = 1", "more sets than the policy's limit of 1"),
+        ({"min_width": 5}, "its min_width is 4, under the floor of 5"),
+        ({"at_least": {"amount_floor": 500}}, "its amount_floor is 100, under the floor of 500"),
+        ({"at_most": {"max_layers": 1}}, "over the ceiling of 1"),
+        ({"allow_trace": False}, "it has trace on"),
+        ({"peers": ["gamma"]}, "it lists beta"),
     ],
 )
+def test_a_charter_that_asks_for_too_much_is_refused(policy, problem):
+    coordinator, *members = (card_for(name, MemoryIdentity()) for name in ("coordinator", "alpha", "beta"))
+    charter = Charter(consortium="test", purpose="Testing.", coordinator=coordinator, members=members)
+    Policy().check(charter, "alpha")
+    with pytest.raises(PolicyError, match=problem):
+        Policy(**policy).check(charter, "alpha")
+
+
+@pytest.mark.parametrize(
+    ("policy", "problem"),
+    [("max_period_days = 29", "the period has 30 days"), ("max_sets = 1", "more sets than the policy's limit of 1")],
+)
 def test_the_others_finish_without_a_bank_whose_policy_refuses(consortium, policy, problem):
-    consortium.restart("beta", f"[policy]\n{policy}")
-    assert consortium.run().members == ("alpha", "gamma")
-    assert problem in refusal(consortium, "beta")
-    assert "beta took no part" in consortium.last_run("alpha").outcome.warnings[0]
+    consortium.restart("alpha", f"[policy]\n{policy}")
+    assert consortium.run().members == ("beta", "gamma")
+    assert problem in refusal(consortium)
+    assert "alpha took no part" in consortium.last_run("beta").outcome.warnings[0]
+
+
+def test_the_limit_on_sets_per_peer_holds_and_is_reported(consortium):
+    consortium.restart("alpha", "[policy]\nmax_sets_per_peer = 1")
+    consortium.run()
+    assert "may be probing" in consortium.gateways["alpha"].status().warnings[0]
 
 
 def test_the_default_floors_refuse_a_weaker_charter(consortium):

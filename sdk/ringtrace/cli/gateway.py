@@ -45,6 +45,8 @@ port = {port}
 [policy]
 # only_accounts = "higher-risk.csv"  # A table with an `account` column, read anew for each run.
 # never_accounts = "excluded.csv"
+# at_least = {{ amount_floor = 100 }}  # Floors and ceilings for any of the charter's parameters.
+# at_most = {{ max_layers = 4 }}
 {limits}
 
 [screening]
@@ -68,7 +70,7 @@ def init(
     near = Path(ledger).absolute().is_relative_to(folder := config.absolute().parent)
     path = Path(ledger).absolute().relative_to(folder) if near else Path(ledger).absolute()
     values = {"bank": bank, "coordinator": coordinator, "ledger": str(path), "port": port}
-    limits = (f"{name} = {json.dumps(value)}" for name, value in Policy() if value is not None)
+    limits = (f"{name} = {json.dumps(value)}" for name, value in Policy() if value not in (None, {}))
     quoted = {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}
     folder.mkdir(parents=True, exist_ok=True)
     write(config, _TEMPLATE.format(limits="\n".join(limits), **quoted).encode(), secret=True)

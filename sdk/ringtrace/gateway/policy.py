@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from ringtrace.errors import PolicyError
 from ringtrace.model.base import Record
@@ -10,17 +10,16 @@ from ringtrace.model.charter import Charter
 from ringtrace.model.parameters import Parameters
 
 _USUAL = Parameters()
-
-# The lower one of these is, the less evidence makes the bank's accounts part of a case.
-_FLOORS = ("min_overlap", "min_width", "min_trace_width", "similarity", "amount_floor")
+_NUMERIC = [name for name, field in Parameters.model_fields.items() if field.annotation in (int, float)]
 
 
 class Policy(Record):
-    min_overlap: int = Field(default=_USUAL.min_overlap, ge=0)
-    min_width: int = Field(default=_USUAL.min_width, ge=0)
-    min_trace_width: int = Field(default=_USUAL.min_trace_width, ge=0)
-    similarity: float = Field(default=0, ge=0, le=1)
-    amount_floor: float = Field(default=0, ge=0)
+    # The lower these three are, the less it takes to learn something of an account, so they always have a floor.
+    min_overlap: NonNegativeInt = _USUAL.min_overlap
+    min_width: NonNegativeInt = _USUAL.min_width
+    min_trace_width: NonNegativeInt = _USUAL.min_trace_width
+    at_least: dict[str, float] = Field(default_factory=dict, description="Floors for any of a charter's parameters.")
+    at_most: dict[str, float] = Field(default_factory=dict, description="Ceilings for any of them.")
     allow_trace: bool = True
     peers: tuple[str, ...] | None = Field(default=None, description="The only banks that a charter may list.")
 
@@ -35,12 +34,26 @@ class Policy(Record):
     only_accounts: Path | None = None
     never_accounts: Path | None = None
 
+    @field_validator("at_least", "at_most")
+    @classmethod
+    def _known(cls, bounds: dict[str, float]) -> dict[str, float]:
+        if unknown := sorted(bounds.keys() - _NUMERIC):
+            raise ValueError(f"{unknown[0]!r} is not one of the parameters {', '.join(_NUMERIC)}")
+        return bounds
+
     def check(self, charter: Charter, bank: str) -> None:
         """Refuse a charter that asks for more than the bank allows."""
+        asked = dict(charter.parameters)
+        floors = [(name, getattr(self, name)) for name in ("min_overlap", "min_width", "min_trace_width")]
         problems = [
-            f"its {name} is {getattr(charter.parameters, name)}, under the floor of {getattr(self, name)}"
-            for name in _FLOORS
-            if getattr(charter.parameters, name) < getattr(self, name)
+            f"its {name} is {asked[name]:g}, under the floor of {floor:g}"
+            for name, floor in (*floors, *self.at_least.items())
+            if asked[name] < floor
+        ]
+        problems += [
+            f"its {name} is {asked[name]:g}, over the ceiling of {ceiling:g}"
+            for name, ceiling in self.at_most.items()
+            if asked[name] > ceiling
         ]
         if charter.parameters.trace and not self.allow_trace:
             problems.append("it has trace on, and allow_trace is off")
