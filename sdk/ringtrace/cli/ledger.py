@@ -59,6 +59,8 @@ def inspect(
 def _show(payments: "pl.LazyFrame", rows: int) -> None:
     import polars as pl
 
+    from ringtrace.ledger.accounts import both_ends
+
     time = pl.col("timestamp")
     count, first, last = payments.select(pl.len(), first=time.min(), last=time.max()).collect().row(0)
     if not count:
@@ -74,8 +76,7 @@ def _show(payments: "pl.LazyFrame", rows: int) -> None:
     typer.echo(f"\nPayments: {count:,}, from {first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC")
     totals = payments.group_by("currency").agg(pl.col("amount").sum()).sort("currency").collect()
     typer.echo(f"Totals: {'; '.join(f'{total:,.2f} {currency}' for currency, total in totals.rows())}")
-    ends = pl.concat(payments.select(bank=column) for column in ("payer_bank", "payee_bank"))
-    banks = ends.group_by("bank").len().sort("len", "bank", descending=[True, False]).collect()["bank"]
+    banks = both_ends(payments).group_by("bank").len().sort("len", "bank", descending=[True, False]).collect()["bank"]
     more = f" and {len(banks) - _BANKS_SHOWN:,} more" if len(banks) > _BANKS_SHOWN else ""
     typer.echo(f"Banks: {', '.join(map(repr, banks[:_BANKS_SHOWN]))}{more}")
 

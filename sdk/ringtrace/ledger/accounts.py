@@ -56,13 +56,19 @@ def tidy_ids(values: pl.Series) -> pl.Series:
     return ids.str.replace(r"^([0-9]+)\.0$", "$1")
 
 
+def all_digits(sheet: Sheet, column: str) -> bool:
+    """Whether every id is a short run of digits: the usual case, and five times cheaper to test than a pattern."""
+    digits = pl.col(column).cast(pl.UInt64, strict=False).is_not_null() & (pl.col(column).str.len_bytes() <= 20)
+    return bool(sheet.ask(digits.all()))
+
+
 def read_accounts(sheet: Sheet, field: str, *, canonical: bool) -> bool:
     """Put tidy ids in `field`, spelled as `account_key` if `canonical`. True if all were so spelled already."""
     kind, account = sheet.kind(field), pl.col(field)
     text = as_text(pl.col(raw(field)), kind)
     sheet.put({field: text})
     usual = account.str.contains(_CANONICAL) & (account.str.len_bytes() <= MAX_ID_LENGTH)
-    if sheet.ask(usual.all(ignore_nulls=False)):
+    if all_digits(sheet, field) or sheet.ask(usual.fill_null(False).all()):
         return True
 
     def respell(values: pl.Series) -> pl.Series:
@@ -95,19 +101,14 @@ def refuse_case_sensitive(ids: pl.DataFrame, name: str) -> None:
         )
 
 
-def unify_accounts(payments: pl.LazyFrame, name: str) -> pl.LazyFrame:
-    """Give each account of a pooled ledger its commonest spelling there, so that results use the ledger's own ids."""
-    ends = pl.concat(payments.select(bank=f"{side}_bank", id=f"{side}_account") for side in SIDES)
-    spellings = ends.group_by("bank", "id").len().with_columns(key=account_key(pl.col("id"))).collect()
-    refuse_case_sensitive(spellings.select("bank", "id"), name)
-    commonest = pl.col("id").first().over("bank", "key")
-    agreed = pl.when(iban.is_iban(pl.col("key"))).then("key").otherwise(commonest)
-    ranked = spellings.sort("len", "id", descending=[True, False]).with_columns(member="bank", agreed=agreed)
-    return respell_accounts(payments, ranked.filter(pl.col("agreed") != pl.col("id")))
+def both_ends(payments: pl.LazyFrame) -> pl.LazyFrame:
+    """The `bank` and `id` of every payer and every payee."""
+    return pl.concat(payments.select(bank=f"{side}_bank", id=f"{side}_account") for side in SIDES)
 
 
 def respell_accounts(payments: pl.LazyFrame, changes: pl.DataFrame) -> pl.LazyFrame:
     """Apply `changes`, which give a `bank` and an `id` a new `member` and the id `agreed`, to both ends of payments."""
+    changes = changes.filter((pl.col("member") != pl.col("bank")) | (pl.col("agreed") != pl.col("id")))
     if changes.is_empty():
         return payments
     for side in SIDES:

@@ -9,7 +9,7 @@ import polars as pl
 
 from ringtrace.errors import InputError
 from ringtrace.ledger import iban
-from ringtrace.ledger.accounts import SIDES, respell_accounts
+from ringtrace.ledger.accounts import SIDES, both_ends, respell_accounts
 from ringtrace.model.charter import MAX_MEMBERS
 
 
@@ -17,6 +17,14 @@ def code_key(code: str) -> str:
     """A bank code without spaces or punctuation, and a head office's BIC in its 8-character form."""
     key = re.sub(r"[\s.:/-]+", "", code).upper()
     return key[:8] if len(key) == 11 and key.endswith("XXX") and iban.is_bic(key) else key
+
+
+def is_code(bank: str) -> bool:
+    """Whether a bank is given by a BIC or a national code rather than by a name."""
+    key = code_key(bank)
+    if re.fullmatch("[0-9]{3,}", key) or iban.is_bic(key):
+        return True
+    return bool(re.fullmatch("[A-Z0-9]{5,}", bank) and iban.split_code(bank))
 
 
 class _Place(NamedTuple):
@@ -80,7 +88,7 @@ class _Directory:
         if entry:
             return _Place(self.owners[entry])
         # Whichever code each member has for an outside bank, they all have the one in the IBAN.
-        return _Place(inside if iban.is_bic(code) or re.search("[0-9]{3}", code) else bank)
+        return _Place(inside if is_code(bank) else bank)
 
     def place_number(self, bank: str) -> _Place:
         code = code_key(bank)
@@ -108,8 +116,7 @@ def resolve_banks(payments: pl.LazyFrame, bank_codes: Mapping[str, str], members
 
 def apply_directory(payments: pl.LazyFrame, bank_codes: Mapping[str, str], members: Collection[str]) -> pl.LazyFrame:
     directory = _Directory(bank_codes, members)
-    ends = pl.concat(payments.select(bank=f"{side}_bank", id=f"{side}_account") for side in SIDES)
-    accounts = ends.unique().with_columns(inside=iban.bank_inside(pl.col("id"))).collect()
+    accounts = both_ends(payments).unique().with_columns(inside=iban.bank_inside(pl.col("id"))).collect()
     routes = accounts.select("bank", "inside").unique()
     places = pl.DataFrame(
         [
@@ -127,9 +134,7 @@ def apply_directory(payments: pl.LazyFrame, bank_codes: Mapping[str, str], membe
         [numbers.with_columns(made=made), accounts.filter(pl.col("iban_code").is_null())], how="diagonal"
     ).with_columns(agreed=pl.coalesce("made", pl.col("prefix") + "/" + pl.col("id"), "id"))
     _refuse_merges(accounts.filter(pl.col("inside").is_null()))
-
-    changes = accounts.filter((pl.col("member") != pl.col("bank")) | (pl.col("agreed") != pl.col("id")))
-    return respell_accounts(payments, changes)
+    return respell_accounts(payments, accounts)
 
 
 def _refuse_merges(numbers: pl.DataFrame) -> None:
@@ -147,8 +152,7 @@ def _refuse_merges(numbers: pl.DataFrame) -> None:
 
 def group_banks(payments: pl.DataFrame, members: int) -> pl.DataFrame:
     """Deal a ledger's banks out to `members` banks with about equal traffic. An account becomes `BANK/ACCOUNT`."""
-    ends = pl.concat(payments.select(bank=f"{side}_bank") for side in SIDES)
-    traffic = ends.group_by("bank").len().sort("len", "bank", descending=[True, False])
+    traffic = both_ends(payments.lazy()).group_by("bank").len().sort("len", "bank", descending=[True, False]).collect()
     if not 2 <= members <= min(MAX_MEMBERS, traffic.height):
         raise InputError(
             f"cannot make {members} members: a consortium has 2 to {MAX_MEMBERS}, and the ledger {traffic.height} banks"

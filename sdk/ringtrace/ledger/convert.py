@@ -6,7 +6,7 @@ import polars as pl
 
 from ringtrace.errors import InputError
 from ringtrace.ledger import iban
-from ringtrace.ledger.accounts import MAX_ID_LENGTH, account_key, as_text, read_accounts, tidy_ids
+from ringtrace.ledger.accounts import MAX_ID_LENGTH, account_key, all_digits, as_text, read_accounts, tidy_ids
 from ringtrace.ledger.banks import code_key
 from ringtrace.ledger.mapping import LedgerMapping
 from ringtrace.ledger.money import read_amounts, read_currencies
@@ -47,10 +47,12 @@ def _read_ids(sheet: Sheet) -> None:
     else:
         given = pl.col("transaction_id")
         sheet.put({"transaction_id": as_text(pl.col(raw("transaction_id")), sheet.kind("transaction_id"))})
-        if not sheet.ask(given.str.contains("^[-_A-Za-z]*[0-9][-_A-Za-z0-9]*$").all()):
+        if not all_digits(sheet, "transaction_id") and not sheet.ask(
+            given.str.contains("^[-_A-Za-z]*[0-9][-_A-Za-z0-9]*$").all()
+        ):
             # An id that a spreadsheet has rounded no longer tells payments apart.
             usable = ~is_placeholder(given) & ~given.str.contains(r"^[0-9.,]+[eE]\+[0-9]+$")
-            sheet.put({"transaction_id": pl.when(usable).then(trimmed(given))})
+            sheet.put({"transaction_id": pl.when(usable).then(trimmed(given).str.replace(r"^([0-9]+)\.0$", "$1"))})
 
 
 def _read_banks(sheet: Sheet, field: str, account: str, mapping: LedgerMapping, own: str | None) -> set[str]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+SHORTEST = 15
+
 
 class _Layout(NamedTuple):
     length: int

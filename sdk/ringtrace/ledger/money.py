@@ -1,5 +1,6 @@
 """Amounts and currencies."""
 
+import unicodedata
 from contextlib import suppress
 
 import polars as pl
@@ -103,7 +104,7 @@ def read_amounts(sheet: Sheet, field: str, mark: DecimalMark | None, *, optional
 
 
 def _currency_code(name: str) -> str:
-    name = name.upper()
+    name = unicodedata.normalize("NFKC", name).upper().rstrip(".")
     if name in _SYMBOLS or name in _NAMES:
         return (_SYMBOLS | _NAMES)[name]
     if len(name) == 3 and name.isalpha():

@@ -1,7 +1,6 @@
 """Read a ledger: open it, convert it, make its spellings agree, and take out what is not a payment."""
 
 import logging
-from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from ringtrace.errors import InputError
-from ringtrace.ledger import iban, settle
-from ringtrace.ledger.accounts import SIDES, unify_accounts
-from ringtrace.ledger.banks import apply_directory, code_key
-from ringtrace.ledger.convert import REVERSAL, convert
+from ringtrace.ledger import iban, pooled, settle
+from ringtrace.ledger.banks import apply_directory
+from ringtrace.ledger.convert import REVERSAL, Converted, convert
 from ringtrace.ledger.mapping import LedgerMapping, MappingSource, load_mapping
 from ringtrace.ledger.sheet import FILE, NO_COUNTERPARTY, PROBLEM
 from ringtrace.ledger.sources import LedgerSource, open_sheets
@@ -52,16 +50,7 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
     payments = pl.concat((part.payments for part in parts), how="diagonal_relaxed")
     rejected = [_NO_REJECTS, *(part.rejected for part in parts)]
 
-    banks = set[str]().union(*(part.banks for part in parts))
-    codes = mapping.bank_codes
-    if bank is None:
-        payments, banks = _unify_banks(payments, banks)
-        if not mapping.exact_accounts and not all(part.canonical for part in parts):
-            payments = unify_accounts(payments, name)
-        codes = codes or _head_offices(banks)
-    if codes or mapping.country:
-        payments = apply_directory(payments, codes, [bank] if bank else [])
-
+    payments = _agree(payments, parts, mapping, bank, name)
     repeats = settle.find_duplicates(payments, several_files=len(files) > 1, has_ids=has_ids)
     payments = settle.without(payments, repeats)
     second_legs = settle.find_second_legs(payments)
@@ -81,23 +70,23 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
     return Reading(name, payments, _listing(pl.concat(rejected, how="diagonal"), files, mapping), notes)
 
 
-def _unify_banks(payments: pl.LazyFrame, banks: set[str]) -> tuple[pl.LazyFrame, set[str]]:
-    """Give each bank of a pooled ledger its commonest spelling: case, spaces and a BIC's XXX make no other bank."""
-    spellings = defaultdict(list)
-    for bank in sorted(banks):
-        spellings[code_key(bank) if iban.is_bic(code_key(bank)) else "".join(bank.casefold().split())].append(bank)
-    if len(spellings) == len(banks):
-        return payments, banks
-    ends = pl.concat(payments.select(bank=f"{side}_bank") for side in SIDES)
-    uses = Counter(dict(ends.group_by("bank").len().collect().rows()))
-    agreed = {bank: max(group, key=uses.__getitem__) for group in spellings.values() for bank in group}
-    return payments.with_columns(pl.col("payer_bank", "payee_bank").replace(agreed)), set(agreed.values())
-
-
-def _head_offices(banks: set[str]) -> dict[str, str]:
-    """As `bank_codes`, the 8-character BICs that a pooled ledger also has with a branch."""
-    bics = {code_key(bank): bank for bank in banks if iban.is_bic(code_key(bank))}
-    return {bic[:8]: bics[bic[:8]] for bic in bics if len(bic) == 11 and bic[:8] in bics}
+def _agree(
+    payments: pl.LazyFrame, parts: list[Converted], mapping: LedgerMapping, bank: str | None, name: str
+) -> pl.LazyFrame:
+    """Give each bank and each account one spelling."""
+    banks = {bank} if bank else set[str]().union(*(part.banks for part in parts))
+    if bank is None:
+        payments, banks = pooled.unify_banks(payments, banks)
+        if not mapping.exact_accounts and not all(part.canonical for part in parts):
+            payments = pooled.unify_accounts(payments, name)
+    if mapping.bank_codes or mapping.country:
+        return apply_directory(payments, mapping.bank_codes, [bank] if bank else [])
+    if bank is None:
+        payments = pooled.unify_branches(payments, banks)
+        longest = pl.max_horizontal(pl.col("payer_account", "payee_account").str.len_bytes().max())
+        if (payments.select(longest).collect().item() or 0) >= iban.SHORTEST:
+            payments = pooled.unify_ibans(payments)
+    return payments
 
 
 def _with_ids(payments: pl.LazyFrame, files: list[str]) -> pl.LazyFrame:

@@ -129,7 +129,8 @@ def read_delimited(
             return None
 
     def finish(rows: pl.DataFrame, layout: _Layout) -> Table:
-        return Table(name, rows.with_row_index(ROW, layout.rows_above + 1), layout.headers)
+        first_row = layout.rows_above + 1
+        return Table(name, rows.with_row_index(ROW, first_row), layout.headers, first_row)
 
     head = None if encoding else _plain_head(source, name)
     if head is not None and (table := attempt(source, head)):

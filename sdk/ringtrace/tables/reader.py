@@ -92,7 +92,8 @@ def _without_filler(table: Table) -> Table:
         return cell.is_null() | (cell == header) | (cell.str.strip_chars(f"{_PADDING}-=_") == "")
 
     first, *others = (filler(key, header) for key, header in table.headers.items())
-    dropped = table.rows.lazy().filter(first).filter(True, *others).select(ROW).collect()[ROW]
+    suspects = table.rows.filter(table.rows.lazy().select(first).collect().to_series())
+    dropped = suspects.filter(True, *others)[ROW]
     if dropped.is_empty():
         return table
     return replace(table, rows=table.rows.filter(~pl.col(ROW).is_in(dropped.implode())))

@@ -57,11 +57,15 @@ def find_header(head: Sequence[Sequence[str]], expect: Collection[str]) -> tuple
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` has a column for each key of `headers`, and `ROW`: each row's number as a spreadsheet shows it."""
+    """`rows` has a column for each key of `headers`, and `ROW`: each row's number as a spreadsheet shows it.
+
+    `first_row` is the number of the row just below the header, even if that row is empty and was dropped.
+    """
 
     name: str
     rows: pl.DataFrame
     headers: dict[str, str]
+    first_row: int = 1
 
     def find(self, *names: str) -> str | None:
         """The key of the first of `names` that the table has, whatever its case and spacing."""

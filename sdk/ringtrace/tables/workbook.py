@@ -72,4 +72,4 @@ def read_workbook(
         for position, key in enumerate(headers)
     }
     rows = pl.DataFrame(columns, schema=dict.fromkeys(headers, pl.String))
-    return Table(name, rows.with_row_index(ROW, above + 1), headers)
+    return Table(name, rows.with_row_index(ROW, above + 1), headers, above + 1)
