@@ -68,7 +68,8 @@ def chains(links: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
     """One row per link on a chain between two ends that enough chains join, with its `layer` and whether it `closes`.
 
     `links` has `row`, `leg_in`, `leg_out`, `payer` and `payee`. Chains are never listed one by one, since splits and
-    merges multiply them: a forward pass finds what each source reaches, and a backward pass keeps what leads to an end.
+    merges multiply them. One pass finds what each source reaches, the next keeps what leads to a destination, and the
+    last drops what the second has cut off from the source.
     """
     least = rules.min_trace_width
     steps = links.select("row", "leg_in", "leg_out", "payee")
@@ -79,26 +80,24 @@ def chains(links: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
         tips = reached[-1].select("source", leg_in="leg_out").unique()
         onward = _bounded_join(tips, steps, ["leg_in"]).filter(col("payee") != col("source"))
         reached.append(onward.select(reached[0].columns))
-    ends = (
-        pl.concat(reached)
-        .group_by("source", "payee")
-        .agg(last_legs=col("leg_out").n_unique())
-        .filter(col("last_legs") >= least)
-        .with_columns(destination="payee")
-    )
+    candidates = pl.concat(reached).group_by("source", "payee").agg(last_legs=col("leg_out").n_unique())
+    ends = candidates.filter(col("last_legs") >= least).select("source", "payee", destination="payee")
 
-    kept: list[pl.DataFrame] = []
-    for layer, frame in reversed(list(enumerate(reached, start=1))):
-        parts = [frame.join(ends, on=["source", "payee"]).with_columns(closes=True)]
-        if kept:
-            tails = kept[-1].select(*ENDS, "last_legs", leg_out="leg_in").unique()
-            leading = _bounded_join(frame, tails, ["source", "leg_out"]).filter(col("payee") != col("destination"))
-            parts.append(leading.with_columns(closes=False))
-        kept.append(pl.concat(parts, how="diagonal").with_columns(layer=pl.lit(layer, pl.UInt8)))
-    first_legs = col("leg_in").filter(col("layer") == 1).n_unique().over(ENDS)
-    return (
-        pl.concat(kept)
-        .with_columns(width=pl.min_horizontal(first_legs, "last_legs"))
-        .filter(col("width") >= least)
-        .drop("payee", "last_legs")
-    )
+    leading: list[pl.DataFrame] = []
+    for frame in reversed(reached):
+        parts = [frame.join(ends, on=["source", "payee"])]
+        if leading:
+            tails = leading[0].select(*ENDS, leg_out="leg_in").unique()
+            # A chain ends the first time that it reaches its destination.
+            parts.append(_bounded_join(frame, tails, ["source", "leg_out"]).filter(col("payee") != col("destination")))
+        leading.insert(0, pl.concat(parts, how="diagonal"))
+
+    whole: list[pl.DataFrame] = []
+    for layer, frame in enumerate(leading, start=1):
+        if whole:
+            tips = whole[-1].filter(~col("closes")).select(*ENDS, leg_in="leg_out")
+            frame = frame.join(tips, on=[*ENDS, "leg_in"], how="semi")
+        whole.append(frame.with_columns(layer=pl.lit(layer, pl.UInt8), closes=col("payee") == col("destination")))
+    first_legs, last_legs = col("leg_in").filter(col("layer") == 1), col("leg_out").filter("closes")
+    width = pl.min_horizontal(first_legs.n_unique().over(ENDS), last_legs.n_unique().over(ENDS))
+    return pl.concat(whole).with_columns(width=width).filter(col("width") >= least).drop("payee")

@@ -68,8 +68,8 @@ def build_sets(discovery: Discovery, side: Side, usable: Flags) -> Sets:
     """
     graph, paths, rules = discovery.graph, discovery.paths[side], discovery.graph.parameters
     legs, bounds = array(paths.explode(empty_as_null=False)), offsets_of(paths.list.len().to_numpy())
-    first_legs = legs[bounds[:-1]]
-    owners, elements = graph.of_legs(side.near, first_legs), graph.of_legs(side.far, legs[bounds[1:] - 1])
+    first_legs, last_legs = legs[bounds[:-1]], legs[bounds[1:] - 1]
+    owners, elements = graph.of_legs(side.near, first_legs), graph.of_legs(side.far, last_legs)
     slots = graph.of_legs("slot", legs)
     earliest, latest = np.minimum.reduceat(slots, bounds[:-1]), np.maximum.reduceat(slots, bounds[:-1])
 
@@ -88,11 +88,12 @@ def build_sets(discovery: Discovery, side: Side, usable: Flags) -> Sets:
     whole_entries = group_rows(entry_group, len(sizes))[0][np.repeat(whole, sizes)]
 
     large = sizes > rules.small_set
-    values = np.zeros(len(entry_group))
     busy = np.flatnonzero(large[groups])
-    np.maximum.at(values, route_entry[busy], graph.of_legs("value", first_legs[route_path[busy]]))
-    crowd = np.flatnonzero(large[entry_group])
-    ranked = crowd[np.lexsort((entry_element[crowd], -values[crowd], entry_group[crowd]))]
+    crowd = route_path[busy]
+    # Among paths that start with legs of equal value, the shorter comes first, and then the one that ends earlier.
+    keys = (last_legs[crowd], np.diff(bounds)[crowd], -graph.of_legs("value", first_legs[crowd]), groups[busy])
+    by_rank = route_entry[busy[np.lexsort(keys)]].astype(np.uint64)
+    ranked = by_rank[number_pairs(by_rank, by_rank)[1]].astype(np.uint32)
     richest = ranked[(offsets_of(sizes[large])[:-1, None] + np.arange(rules.small_set)).ravel()]
 
     set_firsts = np.concatenate([group_firsts[whole], group_firsts[large]])

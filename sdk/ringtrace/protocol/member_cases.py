@@ -63,7 +63,9 @@ def _notices(pseudonyms: Pseudonyms, claims: pl.DataFrame, cases: Cases, peers: 
         own = banks == peer
         named, case = np.unique(values["case"][own], return_inverse=True)
         table = {name: getattr(cases, name)[named] for name in CASE_COLUMNS}
-        notices[peer] = Notice(**table, case=case, **{name: values[name][own] for name in _NOTICE_COLUMNS})
+        notices[peer] = Notice(
+            **table, case=case.astype(np.uint32), **{name: values[name][own] for name in _NOTICE_COLUMNS}
+        )
     return notices
 
 

@@ -61,7 +61,7 @@ class BloomFilter:
         """Where `tokens` has one that the filter holds."""
         present = np.zeros(len(tokens), np.bool_)
         if self.bits.any():
-            _visit(tokens, np.frombuffer(self.bits, np.uint8).copy(), self.hashes, False, present)
+            _visit(tokens, np.array(memoryview(self.bits)), self.hashes, False, present)
         return np.flatnonzero(present)
 
 

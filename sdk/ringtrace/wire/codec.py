@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from functools import cache
-from typing import Any, Self, get_type_hints
+from typing import Any, Self
 
 import numpy as np
 from bitarray import bitarray
@@ -76,10 +75,8 @@ def _decode(data: memoryview, kind: Any) -> Any:
     return np.frombuffer(data, dtype).copy()
 
 
-@cache
-def _layout(message_type: type) -> list[tuple[str, Any]]:
-    hints = get_type_hints(message_type)
-    return [(field.name, hints[field.name]) for field in fields(message_type)]
+def _layout(message_type: type["Message"]) -> list[tuple[str, Any]]:
+    return [(field.name, field.type) for field in fields(message_type)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
