@@ -69,7 +69,7 @@ def test_the_coordinator_receives_no_account_amount_time_or_label():
 
 
 def test_the_coordinator_cannot_test_a_guessed_account():
-    """The guess is right, and the attack works with the members' group key; it fails with all that the coordinator has."""
+    """The guess is right and works with the members' group key, but with nothing that the coordinator has."""
     run, _ = watched(NAMED, "abc")
     run.until("confirm")
     group_key = run.network.participants["a"]._running[1].phase.pseudonyms.group_key
