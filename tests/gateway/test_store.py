@@ -10,10 +10,12 @@ from alembic.migration import MigrationContext
 from ringtrace.audit import verify_log
 from ringtrace.crypto.identity import card_for
 from ringtrace.errors import InputError
+from ringtrace.gateway.status import read_status
+from ringtrace.model.run import RunResult
 from ringtrace.store import Store
 from ringtrace.store.schema import metadata
 
-from .samples import case, through
+from .samples import case, days, through
 
 
 def test_the_migrations_build_the_declared_tables(store):
@@ -84,3 +86,20 @@ def test_a_wrong_password_is_named_but_not_shown(postgres_url, identity):
     with pytest.raises(InputError, match="password authentication failed") as caught:
         Store.open(f"postgresql://ringtrace:hunter2@{postgres_url.split('@')[1]}", "alpha", identity)
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_broken_run_is_remembered_until_completed_runs_cover_its_days(store):
+    def complete(name, period):
+        nothing = {"absent": (), "matches": (), "cases": (), "memory": {"beta": name.encode()}, "seconds": {}}
+        store.runs.begin(name, period)
+        store.runs.complete(name, RunResult(run_id=name, period=period, bank="alpha", **nothing))
+
+    store.runs.begin("broken", days(10, 40))
+    complete("earlier days", days(0, 20))
+    complete("later days", days(22, 50))
+    assert read_status(store).warnings == (
+        "2024-01-11 to 2024-02-10 needs another run: the coordinator started another attempt",
+    )
+    complete("the last day missing", days(21, 21))
+    assert read_status(store).warnings == ()
+    assert store.runs.memory() == {"beta": b"the last day missing"}

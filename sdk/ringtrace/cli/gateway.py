@@ -51,6 +51,9 @@ port = {port}
 
 [screening]
 # lists = ["lists"]
+
+[review]
+# filer = "filer.toml"
 """
 
 

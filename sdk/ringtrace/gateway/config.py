@@ -3,7 +3,7 @@
 import ipaddress
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, SecretStr, model_validator
 
@@ -68,6 +68,14 @@ class ScreeningConfig(Record):
     screener: str = "trie"
 
 
+class ReviewConfig(Record):
+    filer: Path | None = Field(default=None, description="The filer's profile, for reports.")
+    hosts: tuple[str, ...] = Field(
+        default=(), description="Names under which a proxy serves the page, besides loopback."
+    )
+    legal_bases: tuple[Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\p{Cc}]+$")], ...] = ()
+
+
 class Config(Record):
     version: Literal[1] = 1
     bank: PartyName
@@ -80,6 +88,7 @@ class Config(Record):
     store: StoreConfig = Field(default_factory=StoreConfig)
     policy: Policy = Field(default_factory=Policy)
     screening: ScreeningConfig = Field(default_factory=ScreeningConfig)
+    review: ReviewConfig = Field(default_factory=ReviewConfig)
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -104,6 +104,9 @@ class _Checker:
                 yield Check(name=name, verdict="skipped", detail=str(reason) or "needs an earlier check to pass")
             except (RingtraceError, OSError) as error:
                 yield Check(name=name, verdict="failed", detail=str(error))
+            except Exception as error:
+                # A plugin may raise anything. The log withholds such text, so this is where the operator reads it.
+                yield Check(name=name, verdict="failed", detail=f"{type(error).__name__}: {error}")
 
     def _offline(self) -> str:
         raise _SkippedError("offline")

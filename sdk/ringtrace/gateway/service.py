@@ -15,6 +15,7 @@ from ringtrace.gateway.config import Config
 from ringtrace.gateway.faults import safe_text
 from ringtrace.gateway.membership import Membership
 from ringtrace.gateway.status import Status, read_status
+from ringtrace.model.customer import Customer
 from ringtrace.model.party import KnowsCustomers, Party
 from ringtrace.model.run import Exchange, RunResult
 from ringtrace.onboarding import load_identity, node_key_path
@@ -63,7 +64,7 @@ class Gateway:
         """Load what a configuration names. `party` replaces its ledger, and `identity` its key files."""
         config = config if isinstance(config, Config) else Config.read(Path(config))
         identity = identity or load_identity(config.keys)
-        ledger, watchlists = party or config.load_party(), config.load_watchlists()
+        ledger, watchlists = config.load_party() if party is None else party, config.load_watchlists()
         gateway = cls(config.open_store(identity), ledger)
         gateway.member, gateway.watchlists = Membership(config, identity, gateway.store), watchlists
         gateway._observer, gateway._on_result, gateway._reloads_party = observer, on_result, party is None
@@ -180,7 +181,9 @@ class Gateway:
         cases, problem = result.cases, self.watchlists.problem if self.watchlists else None
         accounts = {own.account for case in cases for own in case.accounts}
         try:
-            customers = list(self.party.customers(accounts)) if isinstance(self.party, KnowsCustomers) else []
+            customers: list[Customer] = (
+                list(self.party.customers(accounts)) if isinstance(self.party, KnowsCustomers) else []
+            )
             cases = tuple(screen_cases(cases, customers, screener))
             if unnamed := len(accounts - {customer.account for customer in customers}):
                 problem = f"{unnamed} accounts in cases were not screened, since the ledger names no holder for them"

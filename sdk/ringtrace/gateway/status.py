@@ -1,13 +1,17 @@
 """How the gateway is doing, in terms that an operator can act on."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 from pydantic import Field
 
 from ringtrace.model.base import Record
 from ringtrace.store import Store
 from ringtrace.store.runs import Run, RunStatus
+from ringtrace.store.schema import now
 from ringtrace.store.settings import Remark
+
+_REMIND_FOR = timedelta(days=45)
 
 
 class Status(Record):
@@ -32,8 +36,8 @@ def read_status(store: Store, *, connected: bool | None = None, problems: Iterab
             warnings.append(f"{stopped.actor} stopped all sharing at {stopped.time:%Y-%m-%d %H:%M} UTC")
         if refusal:
             warnings.append(f"the last request was refused at {refusal.time:%Y-%m-%d %H:%M} UTC: {refusal.reason}")
-        if last and last.problem:
-            warnings.append(f"{last.period.first_day} to {last.period.last_day} needs another run: {last.problem}")
+        for run in store.runs.unfinished(since=now() - _REMIND_FOR):
+            warnings.append(f"{run.period.first_day} to {run.period.last_day} needs another run: {run.problem}")
         if completed and completed.outcome:
             warnings += completed.outcome.warnings
         return Status(

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from ringtrace.errors import InputError
+from ringtrace.gateway.faults import safe_text
 from ringtrace.runtime.plugins import load_plugin
 from ringtrace.screening import Screener, open_screener
 
@@ -30,8 +30,8 @@ class Watchlists:
                 if (stamp := self._files()) != self._stamp:
                     self._stamp = stamp
                     self._screener, self.problem = self._open(), None
-            except (InputError, OSError):
-                log.warning(STALE)
+            except Exception as error:
+                log.warning("%s: %s", STALE, safe_text(error))
                 self.problem = STALE
             return self._screener
 
@@ -39,6 +39,5 @@ class Watchlists:
         return open_screener(self._lists, factory=self._factory, clearances=self._clearances)
 
     def _files(self) -> list[tuple[str, int, int]]:
-        named = filter(None, [*self._lists, self._clearances])
-        files = (file for path in named for file in (path, *path.glob("*")) if file.is_file())
+        files = (file for path in self._lists for file in (path, *path.glob("*")) if file.is_file())
         return sorted((str(file), stat.st_mtime_ns, stat.st_size) for file in files if (stat := file.stat()))

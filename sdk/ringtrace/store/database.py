@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 
 _WAIT_SECONDS = 60
 _WRITER_LOCK = int.from_bytes(b"ringtrac")
+_MIGRATING = threading.Lock()  # Alembic keeps its context in module globals.
 
 
 class Database:
@@ -27,6 +28,7 @@ class Database:
         self.engine = _engine(location)
         self._sqlite = self.engine.dialect.name == "sqlite"
         self._thread = threading.local()
+        self._writing = threading.Lock()
 
     def read(self) -> AbstractContextManager[Connection]:
         """A consistent view. Inside `write()` it sees what that has written."""
@@ -44,7 +46,8 @@ class Database:
         if outer := held.get("writer") or held.get(role):
             yield outer
             return
-        with self.engine.begin() as connection:
+        # Writers queue here first, or those that wait would hold all of the pool's connections.
+        with self._writing if role == "writer" else nullcontext(), self.engine.begin() as connection:
             for statement in begin.split(";"):
                 connection.exec_driver_sql(statement)
             held[role] = connection
@@ -59,7 +62,7 @@ class Database:
         config.set_main_option("script_location", "ringtrace.store:migrations")
         where = self.engine.url.set(query={}).render_as_string(hide_password=True)
         try:
-            with self.write() as connection:
+            with self.write() as connection, _MIGRATING:
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:

@@ -4,9 +4,16 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from itertools import chain
+from operator import attrgetter
 
 from ringtrace.model.case import Case, Payment, Role
 from ringtrace.model.period import Period
+
+_ROUTE = ("payer_bank", "payer_account", "payee_bank", "payee_account")
+_route = attrgetter(*_ROUTE)
+_booking = attrgetter(*_ROUTE, "timestamp", "transaction_id")
+_content = attrgetter(*_ROUTE, "timestamp", "amount", "currency")
+_whole = attrgetter(*Payment.model_fields)
 
 
 def marks(case: Case) -> set[bytes]:
@@ -85,34 +92,23 @@ def _all_payments(reports: Sequence[Case]) -> tuple[Payment, ...]:
     for case in reports:
         earlier, later = kept, list(case.payments)
         for identity in (_whole, _content, _booking):
-            earlier, later = _unpaired(earlier, later, identity), _unpaired(later, earlier, identity)
+            earlier, later = _unpaired(earlier, later, identity)
         kept = [*earlier, *case.payments]
     return tuple(sorted(kept, key=lambda payment: payment.timestamp))
 
 
-def _unpaired(payments: list[Payment], others: list[Payment], identity: Callable[[Payment], Hashable]) -> list[Payment]:
-    available = Counter(map(identity, others))
-    left = []
-    for payment in payments:
-        key = identity(payment)
-        if available[key]:
-            available[key] -= 1
+def _unpaired(
+    earlier: list[Payment], later: list[Payment], identity: Callable[[Payment], Hashable]
+) -> tuple[list[Payment], list[Payment]]:
+    """What is left of both lists when payments with the same identity have been paired off, one for one."""
+    waiting = defaultdict(list)
+    for position, payment in enumerate(earlier):
+        waiting[identity(payment)].append(position)
+    left = dict(enumerate(earlier))
+    fresh = []
+    for payment in later:
+        if positions := waiting.get(identity(payment)):
+            del left[positions.pop()]
         else:
-            left.append(payment)
-    return left
-
-
-def _route(payment: Payment) -> tuple[str, ...]:
-    return payment.payer_bank, payment.payer_account, payment.payee_bank, payment.payee_account
-
-
-def _content(payment: Payment) -> Hashable:
-    return _route(payment), payment.timestamp, payment.amount, payment.currency
-
-
-def _booking(payment: Payment) -> Hashable:
-    return _route(payment), payment.timestamp, payment.transaction_id
-
-
-def _whole(payment: Payment) -> Hashable:
-    return _content(payment), payment.transaction_id
+            fresh.append(payment)
+    return list(left.values()), fresh

@@ -1,6 +1,6 @@
 """The runs that the bank has taken part in, and what it remembers from one for the next."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -91,7 +91,7 @@ class Runs:
             )
             done = runs.update().where(runs.c.attempt_id == attempt_id)
             reported = result.model_copy(update={"memory": {}}).model_dump_json()
-            state = {"status": RunStatus.COMPLETED.value, "ended_at": now()}
+            state = {"status": RunStatus.COMPLETED.value, "ended_at": now(), "problem": None}
             db.execute(done.values(outcome=outcome.model_dump_json(), result=reported, **state))
             # What is remembered of a peer that was absent is kept for its return.
             if result.memory:
@@ -113,6 +113,22 @@ class Runs:
         wanted = _SHOWN.where(_has(status)) if status else _SHOWN
         with self._database.read() as db:
             return [_run(row) for row in db.execute(wanted.limit(limit).offset(offset))]
+
+    def unfinished(self, since: datetime) -> list[Run]:
+        """The last attempt at each period that has days which no completed run covers, newest first."""
+        with self._database.read() as db:
+            covered = select(runs.c.first_day, runs.c.last_day).where(_has(RunStatus.COMPLETED)).distinct()
+            spans = db.execute(covered.order_by(runs.c.first_day)).all()
+            broken = db.execute(_SHOWN.where(runs.c.problem.is_not(None), runs.c.started_at > since)).all()
+        missed: dict[Period, Run] = {}
+        for run in map(_run, broken):
+            day = run.period.first_day
+            for first_day, last_day in spans:
+                if first_day <= day <= last_day:
+                    day = last_day + timedelta(days=1)
+            if day <= run.period.last_day:
+                missed.setdefault(run.period, run)
+        return list(missed.values())
 
     def latest_result(self) -> RunResult | None:
         """The last completed run as the protocol reported it, with that run's own case ids and no memory."""
