@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ringtrace.errors import InputError
+from ringtrace.model.parameters import Parameters
 from ringtrace.model.payments import PAYMENT_SCHEMA
 from ringtrace_sim.baselines import Graph, prob_csgm, sgm, sim_csgm
 from ringtrace_sim.baselines.graph import TooDenseError
@@ -147,9 +148,9 @@ def test_sim_estimates_the_jaccard_similarity():
 
 def test_currencies_need_rates():
     payments = ledger([("a1", "b1", 200), ("a2", "b2", 200)]).with_columns(currency=pl.Series(["EUR", "JPY"]))
-    with pytest.raises(InputError, match="rates"):
+    with pytest.raises(InputError, match="rate"):
         Graph.of(payments)
-    assert Graph.of(payments, rates={"EUR": 1, "JPY": 0.006}).edges["amount"].to_list() == [200]
+    assert Graph.of(payments, parameters=Parameters(rates={"EUR": 1, "JPY": 0.006})).edges["amount"].to_list() == [200]
 
 
 def test_a_hub_is_refused_before_it_fills_the_memory():

@@ -1,6 +1,6 @@
 """The paper's view of a ledger: no times, one edge per pair of accounts, small sums left out (its section 5.2)."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +8,7 @@ import polars as pl
 from polars import col
 
 from ringtrace.errors import InputError
+from ringtrace.model.parameters import Parameters
 
 MAX_JOINED_ROWS = 50_000_000
 
@@ -29,14 +30,14 @@ class Graph:
         payments: pl.DataFrame,
         *,
         non_members: Collection[str] = (),
-        amount_floor: float = 100,
-        rates: Mapping[str, float] | None = None,
+        parameters: Parameters | None = None,
     ) -> Self:
-        """Pool what the members hold of `payments`, which is in the standard layout."""
-        currencies = set(payments["currency"].unique())
-        if (rates or len(currencies) > 1) and (unrated := sorted(currencies - set(rates or ()))):
-            raise InputError(f"the ledger has amounts in {unrated[0]}: give its worth in the parameters' `rates`")
-        rate = col("currency").replace_strict(list(rates), [*map(float, rates.values())]) if rates else 1
+        """Pool what the members hold of `payments`, in the standard layout. Only the rates and the floor apply."""
+        from ringtrace.graph.legs import check_currencies
+
+        rules = parameters or Parameters()
+        check_currencies(payments.lazy(), rules)
+        rate = col("currency").replace_strict(rules.rates, return_dtype=pl.Float64) if rules.rates else 1
         outside = list(non_members)
         payer, payee = ["payer_bank", "payer_account"], ["payee_bank", "payee_account"]
         pairs = (
@@ -44,7 +45,7 @@ class Graph:
             .group_by(*payer, *payee)
             .agg((col("amount") * rate).sum().round(6))
             .filter(
-                col("amount") >= amount_floor,
+                col("amount") >= rules.amount_floor,
                 col("amount") > 0,
                 ~(col("payer_bank").is_in(outside) & col("payee_bank").is_in(outside)),
             )

@@ -39,11 +39,15 @@ class HiddenSets:
         self.groups = {frozenset(group.tolist()) for group in groups if len(group) > 1}
         if sets is None or not self.groups:
             raise InputError(f"{peer} has no gather set over payments from {bank} that spans two of its accounts")
-        self._sets, self._seed = sets, seed
+        self.bank, self.peer, self._sets, self._seed = bank, peer, sets, seed
         nodes = graph.edges["payee"].gather(sets.edges[sets.block_starts])
-        self.accounts: list[str] = graph.accounts["account"].gather(nodes).to_list()
+        self.accounts = graph.accounts["account"].gather(nodes)
         hidden = sorted(set().union(*self.groups))
         self.targets: list[int] = np.random.default_rng(seed).permutation(hidden)[:targets].tolist()
+
+    def of_targets(self) -> list[list[Group]]:
+        """The hidden sets that hold each target."""
+        return [sorted((group for group in self.groups if target in group), key=sorted) for target in self.targets]
 
     def rebuild(self, rows: int, hashes: int = 100) -> Rebuilt:
         """Play the bank against filters with `rows` rows in a band."""

@@ -18,6 +18,10 @@ MappingName = Annotated[str | None, typer.Option("--mapping", help="Mapping file
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a mapping setting.")]
 NonMembers = Annotated[list[str] | None, typer.Option("--non-member", help="A bank that takes no part. Repeatable.")]
 ParametersFile = Annotated[Path | None, typer.Option("--parameters", help="TOML file of detection parameters.")]
+Rates = Annotated[
+    list[str] | None,
+    typer.Option("--rate", metavar="CURRENCY=WORTH", help="Worth of one unit of a currency. Repeatable."),
+]
 Budget = Annotated[
     int | None, typer.Option(min=1, help="Alerts that analysts can review.  [default: the number of ring accounts]")
 ]
@@ -33,19 +37,23 @@ def load_ledger(
     path: Path, mapping: str | None, settings: list[str] | None, non_members: list[str] | None
 ) -> "pl.DataFrame":
     from ringtrace.ledger import read_ledger
+    from ringtrace_sim.holdings import members_of
 
     payments = read_ledger(path, mapping, settings=settings or (), notify=say)
-    for bank in non_members or ():
-        if not ((payments["payer_bank"] == bank) | (payments["payee_bank"] == bank)).any():
-            raise InputError(f"--non-member {bank}: {path} has no such bank")
+    members_of(payments, non_members or ())
     return payments
 
 
-def load_parameters(path: Path | None) -> "Parameters":
+def load_parameters(path: Path | None, rates: list[str] | None = None) -> "Parameters":
     from ringtrace.model.parameters import Parameters
     from ringtrace.tables import read_toml
 
-    return read_toml(path, Parameters) if path else Parameters()
+    parameters = read_toml(path, Parameters) if path else Parameters()
+    pairs = [entry.partition("=") for entry in rates or ()]
+    if not all(sign for _, sign, _ in pairs):
+        raise InputError("--rate takes a currency and its worth, such as --rate USD=0.92")
+    worths = parameters.rates | {currency.strip().upper(): worth for currency, _, worth in pairs}
+    return Parameters.parse(parameters.model_dump() | {"rates": worths}, "--rate")
 
 
 def check_output(path: Path, force: bool) -> None:

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,18 +13,13 @@ from ringtrace_sim.cli._ledger_options import (
     MappingName,
     NonMembers,
     ParametersFile,
+    Rates,
     Seed,
     Settings,
     check_output,
     load_ledger,
     load_parameters,
 )
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from ringtrace.model.parameters import Parameters
-    from ringtrace_sim.baselines import Graph
 
 
 class Method(StrEnum):
@@ -43,6 +38,7 @@ def register(app: typer.Typer) -> None:
     group = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run the CSGM paper's methods, as printed.")
     group.command()(run)
     group.command()(sweep)
+    group.command()(leak)
     app.add_typer(group, name="baseline")
 
 
@@ -58,16 +54,18 @@ def run(
     seed: Seed = 0,
     non_members: NonMembers = None,
     parameters: ParametersFile = None,
+    rates: Rates = None,
     mapping: MappingName = None,
     settings: Settings = None,
     force: Force = False,
 ) -> None:
     """Write one method's alerts, for `ringtrace evaluate`."""
     from ringtrace.tables import write_csv
-    from ringtrace_sim.baselines import prob_csgm, sgm, sim_csgm
+    from ringtrace_sim.baselines import Graph, prob_csgm, sgm, sim_csgm
 
     check_output(out, force)
-    graph = _graph(load_parameters(parameters), load_ledger(ledger, mapping, settings, non_members), non_members)
+    rules, payments = load_parameters(parameters, rates), load_ledger(ledger, mapping, settings, non_members)
+    graph = Graph.of(payments, non_members=non_members or (), parameters=rules)
     if method is Method.SGM:
         alerts = sgm(graph, threshold=threshold, depth=depth, min_size=min_size)
     elif method is Method.PROB:
@@ -91,15 +89,18 @@ def sweep(
     seed: Seed = 0,
     non_members: NonMembers = None,
     parameters: ParametersFile = None,
+    rates: Rates = None,
     mapping: MappingName = None,
     settings: Settings = None,
 ) -> None:
     """Print Sim-CSGM's F1 for each threshold (0.2 to 0.6) and r (1 to 5): the paper's Figure 6."""
+    from ringtrace_sim.baselines import Graph
     from ringtrace_sim.evaluation import read_labels
     from ringtrace_sim.evaluation.tuning import ROWS, THRESHOLDS, sweep
 
     truth, columns = read_labels(labels), sorted(set(thresholds or THRESHOLDS))
-    graph = _graph(load_parameters(parameters), load_ledger(ledger, mapping, settings, non_members), non_members)
+    rules, payments = load_parameters(parameters, rates), load_ledger(ledger, mapping, settings, non_members)
+    graph = Graph.of(payments, non_members=non_members or (), parameters=rules)
     table = sweep(
         graph,
         truth,
@@ -115,9 +116,34 @@ def sweep(
         typer.echo(f"r = {count:<5}" + "".join(f"{score:7.3f}" for score in part["f1"]))
 
 
-def _graph(parameters: "Parameters", payments: "pl.DataFrame", non_members: list[str] | None) -> "Graph":
+def leak(
+    ledger: Ledger,
+    bank: Annotated[str, typer.Option(help="The curious bank.")],
+    peer: Annotated[str, typer.Option(help="The bank whose sets are hidden.")],
+    rows: RowCounts = None,
+    targets: Annotated[int, typer.Option(min=1, max=10_000, help="The peer's accounts to ask about.")] = 50,
+    seed: Seed = 0,
+    parameters: ParametersFile = None,
+    rates: Rates = None,
+    mapping: MappingName = None,
+    settings: Settings = None,
+) -> None:
+    """Rebuild a peer's hidden sets from the paper's filters, then ask the same under ringtrace's protocol."""
     from ringtrace_sim.baselines import Graph
+    from ringtrace_sim.baselines.leak import HiddenSets
+    from ringtrace_sim.evaluation.exposure import exposure
 
-    return Graph.of(
-        payments, non_members=non_members or (), amount_floor=parameters.amount_floor, rates=parameters.rates
-    )
+    rules, payments = load_parameters(parameters, rates), load_ledger(ledger, mapping, settings, [bank, peer])
+    hidden = HiddenSets(Graph.of(payments, parameters=rules), bank, peer, targets=targets, seed=seed)
+    typer.echo(f"{bank} asks about {len(hidden.targets)} accounts at {peer}, each in a hidden set.")
+    typer.echo("With the paper's filters, offline and unseen:")
+    for count in rows or (2, 4, 7):
+        rebuilt = hidden.rebuild(count)
+        typer.echo(f"  r = {count}: whole set rebuilt for {rebuilt.whole}, a wrong set for {rebuilt.wrong}")
+
+    seen = exposure(payments, hidden, rules, seed=seed)
+    typer.echo("With ringtrace's protocol:")
+    typer.echo(f"  it receives {sum(seen.received.values()):,} bytes: {', '.join(seen.received)}")
+    typer.echo(f"  an honest run shows the whole set for {seen.whole}, in a case")
+    typer.echo(f"  forgery gets a case for {seen.right_confirmed} right guesses and {seen.wrong_confirmed} random ones")
+    typer.echo(f"  of all these, {seen.unseen} lie in a case that {peer} does not hold")

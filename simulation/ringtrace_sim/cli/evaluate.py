@@ -13,6 +13,7 @@ from ringtrace_sim.cli._ledger_options import (
     MappingName,
     NonMembers,
     ParametersFile,
+    Rates,
     Settings,
     check_output,
     load_ledger,
@@ -79,6 +80,7 @@ def compare(
     non_members: NonMembers = None,
     budget: Budget = None,
     parameters: ParametersFile = None,
+    rates: Rates = None,
     missing: Annotated[float, typer.Option(help="Share of cross-bank payments to drop from one side.")] = 0,
     mistyped: Annotated[float, typer.Option(help="Share in which one side is to mistype an account.")] = 0,
     clock_skew: Annotated[float, typer.Option(help="Most seconds by which to put a bank's clock off.")] = 0,
@@ -92,7 +94,7 @@ def compare(
 
     check_output(out, force)
     dirt = Dirt.parse({"missing": missing, "mistyped": mistyped, "clock_skew": clock_skew}, "the options")
-    chosen = load_parameters(parameters)
+    chosen = load_parameters(parameters, rates)
     truth = evaluation.read_labels(labels)
     comparison = evaluation.compare(
         load_ledger(ledger, mapping, settings, non_members),

@@ -45,9 +45,8 @@ def generate(
     """Generate a labelled ledger with innocent traffic and laundering rings."""
     from ringtrace.tables import read_toml
     from ringtrace_sim import generator
-    from ringtrace_sim.generator.files import require_empty, write_customers, write_generated
+    from ringtrace_sim.generator.files import new_folder, write_generated
 
-    require_empty(out)
     settings = read_toml(config, generator.Economy).model_dump(exclude_unset=True) if config else {}
     settings |= _given(banks=banks, accounts=accounts, payments=payments, days=days, rings=rings, seed=seed)
     settings["dirt"] = settings.get("dirt", {}) | _given(missing=missing, mistyped=mistyped, clock_skew=clock_skew)
@@ -55,11 +54,11 @@ def generate(
     if kinds or placement:
         economy = economy.model_copy(update={"rings": _adjusted(economy.ring_plan, kinds, placement=placement)})
 
-    ledger = generator.generate(economy)
-    path = write_generated(out, ledger, csv=csv, banks=copies or economy.dirt != generator.Dirt())
-    if customers:
-        write_customers(out, ledger)
-    _report(path, ledger.payments, ledger.labels, list(ledger.non_members))
+    with new_folder(out) as folder:
+        ledger = generator.generate(economy)
+        copies = copies or economy.dirt != generator.Dirt()
+        name = write_generated(folder, ledger, csv=csv, copies=copies, customers=customers)
+    _report(out / name, ledger.payments, ledger.labels, list(ledger.non_members))
 
 
 def plant(
@@ -78,13 +77,14 @@ def plant(
     """Copy your own ledger, with labelled rings planted among its accounts."""
     from ringtrace_sim import generator
     from ringtrace_sim.generator.economy import spread
-    from ringtrace_sim.generator.files import require_empty, write_labelled
+    from ringtrace_sim.generator.files import new_folder, write_labelled
 
-    require_empty(out)
     plan = _adjusted(spread(rings), kinds, placement=placement, amount=amount)
-    payments = load_ledger(ledger, mapping, settings, non_members)
-    payments, labels = generator.plant(payments, plan, non_members=non_members or (), seed=seed)
-    _report(write_labelled(out, payments, labels, csv=csv), payments, labels, non_members or [])
+    with new_folder(out, private=True) as folder:
+        payments = load_ledger(ledger, mapping, settings, non_members)
+        payments, labels = generator.plant(payments, plan, non_members=non_members or (), seed=seed)
+        name = write_labelled(folder, payments, labels, csv=csv)
+    _report(out / name, payments, labels, non_members or [])
 
 
 def _given(**options: object) -> dict[str, Any]:

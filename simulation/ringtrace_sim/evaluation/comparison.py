@@ -67,12 +67,13 @@ def compare(
     `dirt` spoils the copies that the consortium's banks hold. Every other method reads the clean ledger.
     """
     from ringtrace_sim import alone, pooled, simulate
+    from ringtrace_sim.holdings import members_of
 
     parameters, dirt, non_members = parameters or Parameters(), dirt or Dirt(), tuple(non_members)
     labels = members_only(labels, non_members)
     sides = (payments.select(bank=f"{side}_bank", account=f"{side}_account") for side in ("payer", "payee"))
     accounts = tidy_alerts(pl.concat(sides).unique())
-    members = sorted(set(accounts["bank"].unique()) - set(non_members))
+    members = members_of(payments, non_members)
     positives = labels.filter("scored").unique(KEY)
     strangers = len(positives.join(accounts, on=KEY, how="anti"))
     if strangers == len(positives):
@@ -89,7 +90,7 @@ def compare(
     on_step(POOLED)
     alerts = {ALONE: apart, CONSORTIUM: joined, POOLED: pooled(payments, non_members, parameters)}
 
-    graph = Graph.of(payments, non_members=non_members, amount_floor=parameters.amount_floor, rates=parameters.rates)
+    graph = Graph.of(payments, non_members=non_members, parameters=parameters)
     not_run = {}
     for name, method in _PAPER.items():
         on_step(name)

@@ -6,10 +6,17 @@ import polars as pl
 from polars import col
 
 from ringtrace.errors import InputError
+from ringtrace.model.base import Record
 from ringtrace.tables import ROW, Table, read_table
 
 _YES = ["true", "yes", "y", "t", "1", "1.0", "wahr", "vrai", "verdadero"]
 _NO = ["false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso"]
+
+
+class _Owner(Record, extra="ignore"):
+    """A run's alerts.csv does not name its bank, but the cases.json beside it does."""
+
+    bank: str
 
 
 def read_labels(path: Path | str) -> pl.DataFrame:
@@ -46,8 +53,13 @@ def _alerts(path: Path) -> pl.DataFrame:
     if key := table.find("score"):
         score = col(key).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         _refuse(table, key, ~score.is_finite().fill_null(False), "must be a number")
+    cases = path.with_name("cases.json")
+    if cases.is_file() and not table.find("bank"):
+        bank = pl.lit(_Owner.parse(cases.read_bytes(), str(cases)).bank)
+    else:
+        bank = _filled(table, "bank")
     return table.rows.with_columns(
-        bank=_filled(table, "bank"), account=_account(table), case_id=_optional(table, "case_id"), score=score
+        bank=bank, account=_account(table), case_id=_optional(table, "case_id"), score=score
     ).select("bank", "account", "case_id", "score")
 
 

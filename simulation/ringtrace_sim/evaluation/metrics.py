@@ -132,4 +132,4 @@ def _queue(alerts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
 
 
 def _first_places(positives: pl.DataFrame) -> pl.Series:
-    return positives.drop_nulls("ring").group_by("ring", "kind").agg(col("place").min())["place"]
+    return positives.drop_nulls("ring").group_by("ring").agg(col("place").min())["place"]

@@ -1,5 +1,7 @@
-"""Writes a labelled ledger to a folder of its own."""
+"""Writes a labelled ledger to a folder of its own: all of it, or nothing."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -8,54 +10,52 @@ import tomli_w
 from ringtrace.errors import InputError
 from ringtrace.model.customer import Customer
 from ringtrace.tables import write_csv
+from ringtrace_sim.folders import LABELS_FILE, staged
 from ringtrace_sim.generator.ledger import GeneratedLedger
 
 
-def require_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already exists and is not an empty folder")
+@contextmanager
+def new_folder(out: Path, *, private: bool = False) -> Iterator[Path]:
+    """A scratch folder whose contents become those of `out`, which must be new or empty."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} already exists and is not an empty folder")
+    with staged(out) as folder:
+        yield folder
+        for file in folder.iterdir() if private else ():
+            file.chmod(0o600)
 
 
-def write_labelled(folder: Path, payments: pl.DataFrame, labels: pl.DataFrame, *, csv: bool = False) -> Path:
-    """Write the transactions and labels.csv, and return the path of the former."""
-    require_empty(folder)
-    # A ledger with planted rings is still its owner's customer data.
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
-    write_csv(labels, folder / "labels.csv")
-    return _write(payments, folder / "transactions", csv)
+def write_labelled(folder: Path, payments: pl.DataFrame, labels: pl.DataFrame, *, csv: bool) -> str:
+    """Write the payments and their labels, and return the name of the former's file."""
+    write_csv(labels, folder / LABELS_FILE)
+    return _write_payments(folder, payments, csv)
 
 
-def write_generated(folder: Path, ledger: GeneratedLedger, *, csv: bool = False, banks: bool = False) -> Path:
-    """Also write economy.toml, which makes the same ledger again, and with `banks` each member's own files."""
-    path = write_labelled(folder, ledger.payments, ledger.labels, csv=csv)
-    settings = ledger.economy.model_dump(exclude_none=True)
-    (folder / "economy.toml").write_text(tomli_w.dumps(settings), encoding="utf-8")
-    copies = ledger.copies() if banks else {}
-    for bank, copy in copies.items():
-        (folder / "banks" / bank).mkdir(parents=True)
-        _write(copy, folder / "banks" / bank / "transactions", csv)
-    return path
+def write_generated(folder: Path, ledger: GeneratedLedger, *, csv: bool, copies: bool, customers: bool) -> str:
+    """Also write economy.toml, which makes the same ledger again, and what is asked for of each member."""
+    (folder / "economy.toml").write_text(tomli_w.dumps(ledger.economy.model_dump(exclude_none=True)), encoding="utf-8")
+    for bank, copy in ledger.copies().items() if copies or customers else ():
+        (home := folder / "banks" / bank).mkdir(parents=True)
+        if copies:
+            _write_payments(home, copy, csv)
+        if customers:
+            write_csv(_holders(ledger, bank, copy), home / "customers.csv")
+    return write_labelled(folder, ledger.payments, ledger.labels, csv=csv)
 
 
-def write_customers(folder: Path, ledger: GeneratedLedger) -> None:
-    """Write banks/BANK/customers.csv, with a fictional holder for each account that makes or gets a payment."""
-    sides = (ledger.payments.select(bank=f"{side}_bank", account=f"{side}_account") for side in ("payer", "payee"))
-    accounts = pl.concat(sides).unique().sort("account")
-    schema = dict.fromkeys(Customer.model_fields, pl.String)
-    for bank in ledger.members:
-        holders = [
-            pl.DataFrame([holder.model_dump(mode="json") for holder in ledger.customers(bank, part["account"])], schema)
-            for part in accounts.filter(bank=bank).iter_slices()
-        ]
-        (folder / "banks" / bank).mkdir(parents=True, exist_ok=True)
-        write_csv(pl.concat([pl.DataFrame(schema=schema), *holders]), folder / "banks" / bank / "customers.csv")
+def _holders(ledger: GeneratedLedger, bank: str, copy: pl.DataFrame) -> pl.DataFrame:
+    own = pl.concat([copy.filter(payer_bank=bank)["payer_account"], copy.filter(payee_bank=bank)["payee_account"]])
+    table = pl.DataFrame(schema=dict.fromkeys(Customer.model_fields, pl.String))
+    for part in own.unique().sort().to_frame("account").iter_slices():
+        rows = [holder.model_dump(mode="json") for holder in ledger.customers(bank, part["account"].to_list())]
+        table = table.vstack(pl.DataFrame(rows, table.schema))
+    return table
 
 
-def _write(payments: pl.DataFrame, stem: Path, csv: bool) -> Path:
-    path = stem.with_suffix(".csv" if csv else ".parquet")
+def _write_payments(folder: Path, payments: pl.DataFrame, csv: bool) -> str:
+    path = folder / ("transactions.csv" if csv else "transactions.parquet")
     if csv:
         write_csv(payments, path)
     else:
         payments.write_parquet(path)
-    return path
+    return path.name
