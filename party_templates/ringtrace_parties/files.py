@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ringtrace.ledger import MappingSource, load_mapping, read_customers, scan_ledger
+from ringtrace.ledger import CustomerBook, MappingSource, load_mapping, read_customers, scan_ledger
 from ringtrace.model.customer import Customer
 from ringtrace.model.period import Period
 
@@ -23,6 +23,7 @@ class FileParty:
         self.path = path
         self.mapping = load_mapping(mapping)
         self.customers_path = customers
+        self._book: tuple[int, CustomerBook] | None = None
 
     def payments(self, period: Period) -> pl.LazyFrame:
         # All the files are read, so that a reversal after the period still undoes its payment.
@@ -31,4 +32,7 @@ class FileParty:
     def customers(self, accounts: Collection[str]) -> Iterable[Customer]:
         if self.customers_path is None:
             return []
-        return list(read_customers(self.customers_path, self.mapping, bank=self.bank).customers(accounts))
+        changed = Path(self.customers_path).stat().st_mtime_ns
+        if self._book is None or self._book[0] != changed:
+            self._book = (changed, read_customers(self.customers_path, self.mapping, bank=self.bank))
+        return list(self._book[1].customers(accounts))

@@ -10,10 +10,12 @@ import sqlalchemy
 
 from ringtrace.errors import InputError
 from ringtrace.ledger import MappingSource, load_mapping, read_customers, scan_ledger
+from ringtrace.ledger.accounts import stored_forms
 from ringtrace.model.customer import Customer
 from ringtrace.model.period import Period
 
 _BATCH_ROWS = 50_000
+_ACCOUNTS_PER_QUERY = 250
 # Wider than any time zone's offset, so the query may compare local times with the bounds.
 _MARGIN = timedelta(days=1)
 
@@ -23,6 +25,7 @@ class SqlParty:
 
     `query` may use `:start` and `:end`, two dates that lie a day outside the period. It runs once for each run, so
     that rows booked meanwhile cannot change the ledger under the protocol, and its transaction is never committed.
+    `customers_query` may use `IN :accounts` to fetch only the holders that are asked for.
     """
 
     def __init__(
@@ -57,13 +60,20 @@ class SqlParty:
     def customers(self, accounts: Collection[str]) -> Iterable[Customer]:
         if self.customers_query is None:
             return []
-        rows = self._fetch(self.customers_query, {})
-        return list(read_customers(rows, self.mapping, bank=self.bank).customers(accounts))
+        wanted = sorted(set(accounts))
+        step = _ACCOUNTS_PER_QUERY if ":accounts" in self.customers_query else len(wanted) + 1
+        holders: list[Customer] = []
+        for some in (wanted[start : start + step] for start in range(0, len(wanted), step)):
+            rows = self._fetch(self.customers_query, {"accounts": stored_forms(some)})
+            holders += read_customers(rows, self.mapping, bank=self.bank).customers(some)
+        return holders
 
-    def _fetch(self, query: str, bounds: Mapping[str, Any]) -> pl.DataFrame:
+    def _fetch(self, query: str, values: Mapping[str, Any]) -> pl.DataFrame:
         statement = sqlalchemy.text(query)
-        used = statement.compile().params.keys() & bounds.keys()
-        statement = statement.bindparams(*(sqlalchemy.bindparam(name, bounds[name]) for name in used))
+        used = statement.compile().params.keys() & values.keys()
+        statement = statement.bindparams(
+            *(sqlalchemy.bindparam(name, values[name], expanding=name == "accounts") for name in used)
+        )
         url = self.engine.url
         if url.get_backend_name() == "sqlite" and not url.query and not os.path.isfile(url.database or ""):  # noqa: PTH113
             raise InputError(f"{url.database}: no such database file")

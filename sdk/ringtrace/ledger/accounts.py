@@ -1,5 +1,7 @@
 """Account ids: one spelling for one account, and never one for two."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from ringtrace.errors import InputError
@@ -25,6 +27,16 @@ def national_number(account: pl.Expr) -> pl.Expr:
     """The number from which `resolve_banks` may have made this id, without leading zeros; otherwise null."""
     after_code = account.str.extract("^[A-Z0-9]+/(.+)$")
     return pl.coalesce(iban.number_inside(account), after_code).str.strip_chars_start("0")
+
+
+def stored_forms(accounts: Collection[str]) -> list[str]:
+    """The ids of a run, and the plain numbers under which a bank's own system may hold those accounts."""
+    account = pl.col("id")
+    forms = pl.concat_list(
+        account, iban.number_inside(account), account.str.extract("/(.+)$"), national_number(account)
+    )
+    ids = pl.DataFrame({"id": list(accounts)}, schema={"id": pl.String})
+    return sorted({form for row in ids.select(forms).to_series().to_list() for form in row if form})
 
 
 def is_listed(accounts: pl.Series, listed: pl.Series) -> pl.Series:

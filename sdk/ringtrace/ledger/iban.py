@@ -11,6 +11,7 @@ SHORTEST = 15
 
 class _Layout(NamedTuple):
     length: int
+    numeric: bool
     bank: tuple[int, int]
     branch: tuple[int, int]
     number: tuple[int, int]
@@ -31,7 +32,10 @@ def _layouts() -> dict[str, _Layout]:
         except SchwiftyException:
             continue
         parts = (spec.positions[part] for part in (Component.BANK_CODE, Component.BRANCH_CODE, Component.ACCOUNT_CODE))
-        layouts[country] = _Layout(spec.iban_length, *((part.start + 4, part.end - part.start) for part in parts))
+        numeric = not re.match("[2-9]![ac]", spec.bban_spec)
+        layouts[country] = _Layout(
+            spec.iban_length, numeric, *((part.start + 4, part.end - part.start) for part in parts)
+        )
     return layouts
 
 
@@ -70,7 +74,9 @@ def number_inside(account: pl.Expr) -> pl.Expr:
 def split_code(code: str) -> tuple[str, str, str] | None:
     """The country, bank code and branch code of a code in the form that `bank_inside` gives."""
     layout = _layouts().get(code[:2])
-    if layout is None or len(code) != 2 + layout.bank[1] + layout.branch[1] or not code.isalnum():
+    if layout is None or len(code) != 2 + layout.bank[1] + layout.branch[1]:
+        return None
+    if not (code[2 : 2 + layout.bank[1]].isdigit() if layout.numeric else code.isalnum()):
         return None
     return code[:2], code[2 : 2 + layout.bank[1]], code[2 + layout.bank[1] :]
 

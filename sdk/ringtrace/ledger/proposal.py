@@ -26,27 +26,29 @@ _DATE = r"^\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|^(19|20)\d{6}$|^1\d{9}(\d{3})?$"
 _NUMBER = r"^\W{0,3}\d[\d.,' ]*\W{0,3}$"
 _FLAG = r"(?i)^(d|c|dr|cr|dbit|crdt|debit|credit|s|h|soll|haben|af|bij|in|out)$"
 
-# For each field in turn: what its header holds, what it must not hold, and what its values look like.
-_CLUES: dict[str, tuple[tuple[str, ...], str, str]] = {
-    "payer_account": ((_PAYER, _ACCOUNT), "name", ""),
-    "payee_account": ((_PAYEE, _ACCOUNT), "name", ""),
-    "payer_bank": ((_PAYER, _BANK), "name", ""),
-    "payee_bank": ((_PAYEE, _BANK), "name", ""),
-    "counterparty_account": ((_OTHER, _ACCOUNT), "name", ""),
-    "counterparty_bank": ((_OTHER, _BANK), "name", ""),
-    "account": ((_ACCOUNT,), f"name|bezeichnung|{_ANYONE}", r"\d"),
-    "timestamp": ((r"dat|time|book|buch|post|fecha|tag|(^|_)(dt|ts)(_|$)",), "birth|open", _DATE),
-    "amount": ((r"amount|amt|betrag|bedrag|montant|import|sum|value|umsatz",), "balance|saldo|date|fee", _NUMBER),
-    "currency": ((r"curr|ccy|währung|waehrung|devise|divisa|moneda|valuta|munt",), "", r"^\D{1,20}$"),
-    "direction": (("",), "", _FLAG),
-    "transaction_id": ((r"^(trans\w*|txn|tx|payment)_?(id|no|nr|number|ref)$",), "", ""),
-}
+# Tried in turn. A field, what its header holds, what it must not hold, and what its values look like.
+_CLUES: list[tuple[str, tuple[str, ...], str, str]] = [
+    ("payer_account", (_PAYER, _ACCOUNT), "name", ""),
+    ("payee_account", (_PAYEE, _ACCOUNT), "name", ""),
+    ("payer_bank", (_PAYER, _BANK), "name", ""),
+    ("payee_bank", (_PAYEE, _BANK), "name", ""),
+    ("counterparty_account", (_OTHER, _ACCOUNT), "name", ""),
+    ("counterparty_bank", (_OTHER, _BANK), "name", ""),
+    ("account", (_ACCOUNT,), f"name|bezeichnung|{_ANYONE}", r"\d"),
+    ("timestamp", (r"dat|time|book|buch|post|fecha|tag|(^|_)(dt|ts)(_|$)",), "birth|open", _DATE),
+    ("amount", (r"amount|amt|betrag|bedrag|montant|import|sum|value|umsatz",), "balance|saldo|date|fee", _NUMBER),
+    ("currency", (r"curr|ccy|währung|waehrung|devise|divisa|moneda|valuta|munt",), "", r"^\D{1,20}$"),
+    ("direction", ("",), "", _FLAG),
+    ("transaction_id", (r"^(trans\w*|txn|tx|payment)_?(id|no|nr|number|ref)$",), "", ""),
+    ("payer_account", (_PAYER,), f"name|{_BANK}", r"\d"),
+    ("payee_account", (_PAYEE,), f"name|{_BANK}", r"\d"),
+]
 
 
 def _guess(sample: pl.DataFrame, found: dict[str, str]) -> dict[str, str]:
     guessed: dict[str, str] = {}
-    for field, (words, unwanted, look) in _CLUES.items():
-        if field in found or (field == "amount" and "debit" in found):
+    for field, words, unwanted, look in _CLUES:
+        if field in found or field in guessed or (field == "amount" and "debit" in found):
             continue
         for key in sample.columns:
             values = sample[key].drop_nulls()
@@ -54,7 +56,7 @@ def _guess(sample: pl.DataFrame, found: dict[str, str]) -> dict[str, str]:
             if (
                 free
                 and all(re.search(word, key) for word in words)
-                and values.str.contains(look).sum() > len(values) / 2
+                and values.str.contains(look).sum() >= max(len(values) / 2, bool(look))
             ):
                 guessed[field] = key
                 break

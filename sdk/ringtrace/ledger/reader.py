@@ -13,7 +13,7 @@ from ringtrace.ledger.banks import apply_directory
 from ringtrace.ledger.convert import REVERSAL, Converted, convert
 from ringtrace.ledger.mapping import LedgerMapping, MappingSource, load_mapping
 from ringtrace.ledger.sheet import FILE, NO_COUNTERPARTY, PROBLEM
-from ringtrace.ledger.sources import LedgerSource, open_sheets
+from ringtrace.ledger.sources import LedgerSource, damaged, open_sheets
 from ringtrace.model.payments import PAYMENT_SCHEMA
 from ringtrace.tables import ROW
 
@@ -43,7 +43,12 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
     for sheet in open_sheets(source, mapping, name, stream=stream, notify=notes.append):
         # Messages have one spelling for dates and amounts, whatever the tables beside them have.
         fixed = {"decimal": "point", "date_order": None} if sheet.from_messages else {}
-        parts.append(convert(sheet, mapping.model_copy(update=fixed), bank))
+        try:
+            parts.append(convert(sheet, mapping.model_copy(update=fixed), bank))
+        except pl.exceptions.PolarsError as error:
+            if sheet.in_memory:
+                raise
+            raise damaged(name, error) from None
         files, has_ids = sheet.files, has_ids or "transaction_id" in sheet.headers
     if not parts:
         return Reading(name, pl.LazyFrame(schema=PAYMENT_SCHEMA), _listing(_NO_REJECTS, files, mapping), notes)
@@ -55,7 +60,10 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
     payments = settle.without(payments, repeats)
     second_legs = settle.find_second_legs(payments)
     payments = settle.without(payments, second_legs)
-    counts = {"rows that repeat another": repeats.height, "credits that mirror a debit": second_legs.height}
+    counts = {
+        "rows that repeat another": repeats.height,
+        "entries whose payment is on another statement or message": second_legs.height,
+    }
     if REVERSAL in payments.collect_schema():
         undone, reversals = settle.find_reversed(payments)
         payments = settle.without(payments.filter(pl.col(REVERSAL).is_null()), undone)

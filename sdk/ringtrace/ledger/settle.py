@@ -76,30 +76,40 @@ def find_duplicates(payments: pl.LazyFrame, *, several_files: bool, has_ids: boo
     return keyed.with_columns(copy=copy).filter(_occurrence(*content, "copy") > 0).select(_PLACE).collect()
 
 
+def _code_and_number(side: str) -> list[pl.Expr]:
+    """An account in a form that is the same whether a statement gives it as an IBAN or as code and number."""
+    bank, account = pl.col(f"{side}_bank"), pl.col(f"{side}_account")
+    code = pl.coalesce(iban.bank_inside(account), bank).str.replace("^[A-Z]{2}([0-9]{3,})$", "$1")
+    number = pl.coalesce(iban.number_inside(account), account).str.strip_chars_start("0")
+    return [code.alias(f"{side}_bank"), number.alias(f"{side}_account")]
+
+
 def find_second_legs(payments: pl.LazyFrame) -> pl.DataFrame:
-    """Credit entries whose payment is in the ledger already, as a debit on the payer's statement."""
+    """Entries whose payment is in the ledger already: as a message, or as a debit on the payer's statement."""
     if DEBIT not in payments.collect_schema():
         return pl.DataFrame()
-    day = pl.col("timestamp").dt.date()
-    entries = payments.filter(pl.col(DEBIT).is_not_null())
-    suspects = _repeated(entries, pl.struct(day, "payer_account", "payee_account", *_MONEY))
+    entries = payments.with_columns(
+        *_code_and_number("payer"), *_code_and_number("payee"), pl.col("timestamp").dt.date()
+    ).with_columns(
+        _optional(payments, REVERSAL), other=pl.when(DEBIT).then("payee_bank").when(~pl.col(DEBIT)).then("payer_bank")
+    )
+    transfer = ["timestamp", "payer_account", "payee_account", *_MONEY, REVERSAL]
+    suspects = _repeated(entries, pl.struct(transfer))
     if suspects.is_empty():
         return suspects
 
     # A statement may call its own bank by a code where it is the counterparty's. Such a code gives itself away:
-    # nearly every entry that names it has a mirror image.
-    other = pl.when(DEBIT).then("payee_bank").otherwise("payer_bank").alias("other")
-    transfer: list[str | pl.Expr] = [day, "payer_account", "payee_account", *_MONEY]
-    mirrored = suspects.filter(pl.col(DEBIT).n_unique().over(*transfer, other) == 2).group_by(other).len("mirrored")
-    counts = mirrored.join(entries.group_by(other).len().collect(), on="other")
+    # most entries that name it have a mirror image.
+    mirrored = suspects.filter(pl.col(DEBIT).n_unique().over(*transfer, "other") == 2).group_by("other").len("mirrored")
+    counts = mirrored.join(entries.group_by("other").len().collect(), on="other")
     home = counts.filter(pl.col("mirrored") > 0.5 * pl.col("len"))["other"].implode()
-
-    banks = [
-        pl.when(~other.is_in(home)).then(_bank_unless_iban(side)).alias(f"{side}_bank") for side in ("payer", "payee")
-    ]
-    legs = suspects.with_columns(*banks, _optional(payments, REVERSAL), timestamp=day)
-    key = ["timestamp", *_ENDS, *_MONEY, REVERSAL]
-    return legs.filter(~pl.col(DEBIT), _occurrence(*key, DEBIT) < pl.col(DEBIT).sum().over(key)).select(_PLACE)
+    key = [*transfer, "payer_bank", "payee_bank"]
+    unpaired = pl.col(DEBIT).n_unique().over(key) == 1
+    at_home = (unpaired & pl.col("other").is_in(home)).fill_null(False)
+    legs = suspects.with_columns(pl.when(~at_home).then(bank).alias(bank) for bank in key[-2:])
+    messages, debits = pl.col(DEBIT).null_count().over(key), pl.col(DEBIT).sum().over(key)
+    known = pl.when(DEBIT).then(messages).otherwise(pl.max_horizontal(messages, debits))
+    return legs.filter(pl.col(DEBIT).is_not_null(), _occurrence(*key, DEBIT) < known).select(_PLACE)
 
 
 def find_reversed(payments: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:

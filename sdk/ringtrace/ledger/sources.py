@@ -40,6 +40,10 @@ def list_files(source: Path | str) -> list[Path]:
     raise InputError(f"{source}: no files there")
 
 
+def damaged(name: str, error: Exception) -> InputError:
+    return InputError(f"{name}: the data is damaged or cut short ({str(error).partition(chr(10))[0]})")
+
+
 def from_frame(frame: pl.LazyFrame, name: str) -> tuple[Table, pl.LazyFrame]:
     """A frame's header, as a table without rows, and its rows."""
     columns = frame.collect_schema().names()
@@ -103,7 +107,7 @@ def open_sheets(
                 else:
                     add(*open_table(file, mapping), file)
             except pl.exceptions.PolarsError as error:
-                raise InputError(f"{file}: the file is damaged or cut short ({str(error).splitlines()[0]})") from None
+                raise damaged(str(file), error) from None
             names.append(str(file))
 
     while shapes:

@@ -109,13 +109,17 @@ def _parse(values: pl.Series, order: DateOrder | None, zone: str) -> pl.Series:
         .then(pl.lit("year-first"))
         .when(_integer("first").is_null())
         .then(pl.lit("month-first"))
-        .when(_integer("second").is_null())
-        .then(pl.lit("year-first" if order == "year-first" else "day-first"))
+        .when(_integer("second").is_null(), (_integer("third") > 99) | (order != "year-first"))
+        .then(pl.lit("day-first"))
     )
-    dotted = table.filter(shown.is_null())
-    if order is None and (dotted["mark"] == ".").all() and not dotted.select(_date("day-first")).null_count().item():
+    open_dates = table.filter(shown.is_null())
+    if (
+        order is None
+        and (open_dates["mark"] == ".").all()
+        and not open_dates.select(_date("day-first")).null_count().item()
+    ):
         order = "day-first"
-    chosen = shown.fill_null(pl.lit(order or _date_order(dotted)))
+    chosen = shown.fill_null(pl.lit(order or _date_order(open_dates)))
     date = pl.coalesce(pl.when(chosen == name).then(_date(name)) for name in _ORDERS).cast(pl.Datetime("us"))
 
     hour, half = _integer("hour"), pl.col("half")

@@ -1,7 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, time
 
@@ -10,6 +12,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from ringtrace.errors import InputError
 from ringtrace.tables.table import HEAD_ROWS, ROW, Table, find_header, name_columns
+
+MAX_CELLS = 100_000_000
 
 _EXACT_BELOW = 1e15
 
@@ -29,22 +33,34 @@ def _as_text(cell: object) -> str:
     return cell.isoformat() if isinstance(cell, datetime | date | time) else str(cell)
 
 
+def _check_size(data: bytes, name: str, limit: int) -> None:
+    """A sheet is read as a full grid, so one cell in its far corner would exhaust memory."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > limit:
+            raise InputError(f"{name}: unpacks to more than the limit of {limit:,} bytes")
+        for content in (archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/")):
+            if far := set(re.findall(rb' r="([A-Z]{2,3})[0-9]', content)):
+                letters = max(far, key=lambda column: (len(column), column))
+                width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+                height = max(map(int, re.findall(rb' r="[A-Z]*([0-9]{1,10})"', content)), default=0)
+                if width * height > MAX_CELLS:
+                    raise InputError(f"{name}: a sheet spans more than {MAX_CELLS:,} cells; save the table as CSV")
+
+
 def read_workbook(
     data: bytes, name: str, expect: Collection[str], names: Sequence[str] | None, sheet: str | None, limit: int
 ) -> Table:
     try:
         if zipfile.is_zipfile(io.BytesIO(data)):
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                if sum(part.file_size for part in archive.infolist()) > limit:
-                    raise InputError(f"{name}: unpacks to more than the limit of {limit:,} bytes")
+            _check_size(data, name, limit)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name}: no sheet {sheet!r}; its sheets are {', '.join(map(repr, book.sheet_names))}")
         sheets = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
             for title in ([sheet] if sheet else book.sheet_names)
         }
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{name}: not a workbook that can be read ({error}); unpack it if it is an archive") from None
 
     found = {

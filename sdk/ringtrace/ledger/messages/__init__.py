@@ -53,7 +53,8 @@ def message_kind(file: Path) -> Kind | None:
     head = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if head.startswith(b"<"):
         return "iso20022"
-    return "swift" if re.search(rb"(^|[\r\n])(\{1:F|:[0-9]{2}[A-Z]?:)", head) else None
+    # A separator before the first field means a table, one of whose cells quotes a message.
+    return "swift" if re.match(rb'([^,;|"\t]*[\r\n\x01])?(\{1:F|:[0-9]{2}[A-Z]?:)', head) else None
 
 
 class Entries:

@@ -1,0 +1,107 @@
+"""Speed of reading ledgers, beside Polars' own readers and the `mt-940` parser, which check and convert nothing."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import mt940
+import polars as pl
+
+from ringtrace.ledger import read_ledger, resolve_banks, scan_ledger
+from ringtrace_parties.sql import SqlParty
+from ringtrace_sim.generator import Economy, generate
+
+_SHARE_IN_MESSAGES = 50
+
+
+def _time(work: Callable[[], object]) -> tuple[float, float]:
+    wall, cpu = time.perf_counter(), sum(os.times()[:4])
+    work()
+    return time.perf_counter() - wall, sum(os.times()[:4]) - cpu
+
+
+def _with_ibans(payments: pl.DataFrame) -> pl.DataFrame:
+    """Ids of an IBAN's shape, with a German bank code for each bank."""
+    codes = {bank: str(10_000_000 + number) for number, bank in enumerate(payments["payer_bank"].unique().sort())}
+    return payments.with_columns(
+        pl.format(
+            "DE00{}{}", pl.col(f"{side}_bank").replace(codes), pl.col(f"{side}_account").str.zfill(10).str.tail(10)
+        ).alias(f"{side}_account")
+        for side in ("payer", "payee")
+    )
+
+
+def _write_messages(payments: pl.DataFrame, folder: Path) -> None:
+    def lines(template: str, *columns: str | pl.Expr) -> str:
+        return "\n".join(payments.select(pl.format(template, *columns)).to_series())
+
+    day, amount = pl.col("timestamp").dt, pl.col("amount").cast(pl.String)
+    transfers = lines(
+        '<CdtTrfTxInf><PmtId><TxId>{}</TxId></PmtId><IntrBkSttlmAmt Ccy="EUR">{}</IntrBkSttlmAmt><IntrBkSttlmDt>{}'
+        "</IntrBkSttlmDt><DbtrAcct><Id><IBAN>{}</IBAN></Id></DbtrAcct><CdtrAcct><Id><IBAN>{}</IBAN></Id></CdtrAcct>"
+        "</CdtTrfTxInf>",
+        *("transaction_id", amount, day.date(), "payer_account", "payee_account"),
+    )
+    (folder / "pacs.xml").write_text(f"<Document><FIToFICstmrCdtTrf>{transfers}</FIToFICstmrCdtTrf></Document>")
+    entries = lines(
+        ":61:{}D{}NTRFNONREF//{}\n:86:166?00SEPA?20Invoice?31{}?32Name",
+        *(day.strftime("%y%m%d"), amount.str.replace(".", ",", literal=True), "transaction_id", "payee_account"),
+    )
+    (folder / "mt940.sta").write_text(f":20:1\n:25:DE89370400440532013000\n:60F:C260101EUR0,\n{entries}\n")
+
+
+def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
+    count = 100_000 if size == "small" else 5_000_000
+    economy = Economy(banks=5, payments=count, seed=seed)
+    payments = generate(economy).payments
+    rows = []
+
+    def timed(feature: str, work: Callable[[], object], peer: partial[Any] | None = None, share: int = 1) -> None:
+        seconds, cpu = _time(work)
+        interface = "CLI" if "inspect" in feature else "Python"
+        row = {"feature": feature, "interface": interface, "input": f"{count // share:,} payments"}
+        rows.append(row | {"seconds": seconds, "cpu_seconds": cpu})
+        if peer:
+            name = f"{peer.func.__module__.partition('.')[0]}.{peer.func.__name__}"
+            rows[-1] |= dict(zip(("peer", "peer_seconds", "peer_cpu_seconds"), (name, *_time(peer)), strict=True))
+
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        table, parquet = folder / "ledger.csv", folder / "ledger.parquet"
+        bare = partial(pl.read_csv, table, try_parse_dates=True)
+        payments.write_parquet(parquet)
+        timed("read Parquet", lambda: read_ledger(parquet), partial(pl.read_parquet, parquet))
+        timed("check Parquet on disk", lambda: scan_ledger(parquet, bank="bank_00"))
+        payments.write_csv(table, datetime_format="%Y-%m-%d %H:%M:%S")
+        timed("read CSV", lambda: read_ledger(table), bare)
+        command = [sys.executable, "-m", "ringtrace", "ledger", "inspect", str(table)]
+        timed("ledger inspect", lambda: subprocess.run(command, check=True, capture_output=True))
+
+        ibans = _with_ibans(payments)
+        ibans.write_csv(table, separator=";", decimal_comma=True, datetime_format="%d.%m.%Y %H:%M:%S")
+        timed(
+            "read European CSV with IBANs", lambda: read_ledger(table), partial(bare, separator=";", decimal_comma=True)
+        )
+        timed("resolve bank codes", lambda: resolve_banks(ibans.lazy(), {"DE10000000": "first"}).collect())
+
+        few = ibans.head(count // _SHARE_IN_MESSAGES)
+        _write_messages(few, folder)
+        statement = folder / "mt940.sta"
+        timed("read pacs.008", lambda: read_ledger(folder / "pacs.xml"), share=_SHARE_IN_MESSAGES)
+        timed("read MT940", lambda: read_ledger(statement), partial(mt940.parse, statement), _SHARE_IN_MESSAGES)
+        with closing(sqlite3.connect(folder / "core.db")) as connection, connection:
+            connection.execute(f"create table payments ({', '.join(few.columns)})")
+            connection.executemany(
+                "insert into payments values (?, ?, ?, ?, ?, ?, ?, ?)", few.cast({"timestamp": pl.String}).rows()
+            )
+        party = SqlParty(bank="bank_00", url=f"sqlite:///{folder / 'core.db'}", query="select * from payments")
+        timed("query SQLite", lambda: party.payments(economy.period).collect(), share=_SHARE_IN_MESSAGES)
+    return rows
