@@ -61,6 +61,7 @@ def test_an_absent_member_holds_nobody_up(transport):
     ("error", "reason"),
     [
         (ValueError("account 4711"), "its gateway failed"),
+        (SystemExit("account 4711"), "its gateway failed"),
         (PolicyError("account 4711"), "its own policy refused"),
         (PeerError("beta", "account 4711"), "it refused a message as invalid"),
     ],
@@ -126,8 +127,9 @@ def test_the_link_outlives_a_coordinator_restart(transport, shared_carrier, alph
 
 
 def test_mistaken_settings_fail_at_once(carrier, tmp_path):
-    with pytest.raises(InputError, match="address"):
-        FlowerLink("https://hub.example/", carrier.ca, carrier.key("alpha"), tmp_path, bytes)
+    for address in ("https://hub.example.org:9092", "hub.example.org", "127.0.0.1:90920"):
+        with pytest.raises(InputError, match="address: give a host and a port"):
+            FlowerLink(address, carrier.ca, carrier.key("alpha"), tmp_path, bytes)
     with pytest.raises(InputError, match="not a certificate"):
         FlowerLink("127.0.0.1:1", carrier.hub / "charter.json", carrier.key("alpha"), tmp_path, bytes).start()
     with pytest.raises(InputError, match="not an unencrypted ECDSA key"):

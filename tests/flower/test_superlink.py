@@ -132,8 +132,9 @@ def test_an_oversized_or_foreign_reply_is_refused_and_freed(carrier, grid):
     asked = grid.push_messages([grid.question("alpha", "run", b"?", 60)])
     reply = Message(RecordDict({"0": ArrayRecord({"bytes": Array(np.zeros(3))})}), reply_to=alpha.pull())
     parts = [ObjectTree(object_id=f"{number:064x}") for number in range(MAX_OBJECTS)]
-    with pytest.raises(httpx.HTTPStatusError, match="410"):
-        alpha.push(reply, ObjectTree(object_id="f" * 64, children=parts))
+    for children in (parts, parts[:1] * 2):
+        with pytest.raises(httpx.HTTPStatusError, match="410"):
+            alpha.push(reply, ObjectTree(object_id="f" * 64, children=children))
     alpha.push(reply)
     grid.node_polls(alpha.node.node_id)
     with pytest.raises(TransportError, match="malformed"):

@@ -1,5 +1,6 @@
 """The coordinator's view of Flower: the members' nodes, the questions put to them, and their replies."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -56,6 +57,7 @@ class MemberGrid(InMemoryGrid):
     state: InMemoryLinkState
 
     def __init__(self, charter: Charter) -> None:
+        logging.getLogger("flwr").setLevel(logging.WARNING)
         self.factory = LinkStateFactory(FLWR_IN_MEMORY_DB_NAME, NoOpFederationManager(), ObjectStoreFactory())
         super().__init__(self.factory, pull_interval=0.01)
         self.nodes = {

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Self
 
@@ -85,12 +85,17 @@ class FlowerLink:
 
     def _supervise(self) -> None:
         while not self._stopping.is_set():
-            with suppress(EOFError, OSError, ValueError, LookupError):
+            problem = "the SuperNode has ended, and is being started again"
+            try:
                 self._run_supernode()
+            except (EOFError, ConnectionError):
+                pass
+            except (OSError, ValueError, LookupError) as error:
+                problem = f"the SuperNode has failed, and is being started again: {error!r}"
             if self._process:
                 _end(self._process)
             if not self._stopping.is_set():
-                self._set_problem(self.problem or "the SuperNode has ended, and is being started again")
+                self._set_problem(problem)
             self._stopping.wait(REDIAL_SECONDS / 2)
 
     def _run_supernode(self) -> None:
@@ -122,7 +127,7 @@ class FlowerLink:
     def _answer(self, channel: str, request: bytes) -> tuple[Frame, bytes]:
         try:
             reply = self._handler(channel, request)
-        except Exception as error:
+        except BaseException as error:  # A panic in Polars is no Exception, and must not end this thread.
             # The text of an exception may quote the ledger.
             _log.warning("refused a %s request: %s", channel, type(error).__name__)
             return Frame.REFUSAL, bytes([_refusal(error)])
@@ -154,7 +159,7 @@ def _endpoint(address: str, ca_certificate: Path, node_key: Path, proxy: str | N
     return Endpoint.parse({"address": address, "proxy": proxy, **files}, "the coordinator's connection")
 
 
-def _refusal(error: Exception) -> Refusal:
+def _refusal(error: BaseException) -> Refusal:
     if isinstance(error, PolicyError):
         return Refusal.POLICY
     return Refusal.PROTOCOL if isinstance(error, PeerError) else Refusal.FAILURE

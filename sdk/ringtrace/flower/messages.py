@@ -49,8 +49,8 @@ def unpack(content: RecordDict) -> bytes:
 def object_ids(tree: ObjectTree) -> list[str]:
     """The objects that make up a message, each before those that it refers to."""
     ids = [branch.object_id for branch in iterate_object_tree(tree)]
-    if len(ids) > MAX_OBJECTS:
-        raise TransportError(f"a message has more than {MAX_OBJECTS} parts")
+    if len(ids) > MAX_OBJECTS or len(set(ids)) < len(ids):
+        raise TransportError(f"a message has more than {MAX_OBJECTS} parts, or names one twice")
     return ids[::-1]
 
 

@@ -1,12 +1,13 @@
 """What a gateway and its SuperNode process say to each other: frames of one kind byte and a body."""
 
+import re
 import threading
 from enum import IntEnum
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ringtrace.flower.limits import MAX_MESSAGE_BYTES
 from ringtrace.model.base import Record
@@ -15,10 +16,18 @@ from ringtrace.model.base import Record
 class Endpoint(Record):
     """Whom a bank dials, and how each end knows the other."""
 
-    address: Annotated[str, Field(pattern=r"^([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\]):[0-9]{1,5}$")]
+    address: str
     ca_certificate: Path
     node_key: Path
     proxy: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+
+    @field_validator("address")
+    @classmethod
+    def _host_and_port(cls, address: str) -> str:
+        found = re.fullmatch(r"(?:[A-Za-z0-9._-]+|\[[0-9A-Fa-f:]+\]):([0-9]{1,5})", address)
+        if not found or not 0 < int(found[1]) < 65536:
+            raise ValueError("give a host and a port, such as hub.example.org:9092")
+        return address
 
 
 class Frame(IntEnum):

@@ -46,7 +46,6 @@ class SuperLink:
     """Serves on a thread while it is entered. `certificate` holds the server's TLS key and its chain."""
 
     def __init__(self, grid: MemberGrid, host: str, port: int, certificate: Path) -> None:
-        logging.getLogger("flwr").setLevel(logging.WARNING)
         self._usher = _Usher(grid)
         config = uvicorn.Config(
             _fleet_app(grid, self._usher),

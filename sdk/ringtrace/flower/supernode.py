@@ -80,7 +80,8 @@ class _RelayState(InMemoryNodeState):
         return Run.create_empty(run_id)
 
     def create_task(self, *args: Any, **kwargs: Any) -> int:
-        """A task is an order to a SuperExec, so none is recorded."""
+        """A task is an order to a SuperExec, so none is recorded. It marks a new message, and the end of the last."""
+        self.object_store.clear()
         return 0
 
     def store_message(self, message: Message) -> str:

@@ -32,10 +32,9 @@ def write(path: Path, data: bytes, *, secret: bool = False, replace: bool = Fals
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if replace:
-            partial.replace(path)
-        else:
-            path.hardlink_to(partial)
+        if not replace:
+            path.touch(mode=0o600, exist_ok=False)
+        partial.replace(path)
     except FileExistsError:
         raise InputError(f"{path} already exists, and is not overwritten") from None
     except OSError as error:
