@@ -67,6 +67,12 @@ def crowded(seed, bank_count):
         for other in chance.sample(people, 30 + 14 * number):
             payments.append(payment(account, other) if number % 2 else payment(other, account))
     payments += [payment(*earlier[:2]) for earlier in chance.sample(payments, 600)]
+    for employer in chance.sample(people, 6):
+        payday, staff = chance.randrange(80), chance.sample(people, 11)
+        payments += [(employer, worker, 2000.0, payday + month) for worker in staff[5:] for month in (0.5, 30.5)]
+        payments += ring(
+            employer, staff[:5], chance.choice(people), amount=chance.uniform(3000, 7000), day=payday, kept=0.4
+        )
     for _ in range(30):
         source, destination = (chance.choice(busy if chance.random() < 0.25 else people) for _ in range(2))
         layers, width = chance.choice([1, 1, 1, 2, 3, 4, 5]), chance.choice([2, 3, 3, 4, 5, 8, 30])

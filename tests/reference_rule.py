@@ -14,7 +14,7 @@ def find_legs(frame, rules):
         if payer != payee:
             day = (row["timestamp"] - datetime(1970, 1, 1)).total_seconds() / 86400
             relationships[payer, payee].append((day, row["amount"]))
-    legs = []
+    legs, standing = [], defaultdict(list)
     for (payer, payee), payments in relationships.items():
         episodes = []
         for day, amount in sorted(payments):
@@ -25,15 +25,21 @@ def find_legs(frame, rules):
             bursts = [[item for item in episode if 0 <= end - item[0] <= rules.leg_days] for end, _ in episode]
             burst = max(bursts, key=lambda items: sum(amount for _, amount in items))
             value = sum(amount for _, amount in burst)
-            if value >= rules.amount_floor and value >= 0.75 * sum(amount for _, amount in episode):
+            if value < 0.9 * sum(amount for _, amount in episode):
+                for day, amount in episode:
+                    standing[payer, int(day)] += [amount] if amount >= rules.amount_floor else []
+            elif value >= rules.amount_floor:
                 legs.append(Leg(payer, payee, burst[0][0], burst[-1][0], value))
-    return sorted(legs, key=lambda leg: (leg.first, leg.value))
+    runs = {leg: standing[leg.payer, int(leg.first)] for leg in legs}
+    in_pay_runs = {leg for leg, run in runs.items() if len(run) >= 5 and leg.value <= 4 * sum(run) / len(run)}
+    return sorted(legs, key=lambda leg: (leg.first, leg.value)), in_pay_runs
 
 
 class Rule:
     def __init__(self, frame, members, rules):
         self.members, self.rules = set(members), rules
-        self.legs = [leg for leg in find_legs(frame, rules) if {leg.payer[0], leg.payee[0]} & self.members]
+        legs, self.in_pay_runs = find_legs(frame, rules)
+        self.legs = [leg for leg in legs if {leg.payer[0], leg.payee[0]} & self.members]
         self.into, self.out_of = defaultdict(list), defaultdict(list)
         for leg in self.legs:
             self.into[leg.payee].append(leg)
@@ -56,6 +62,15 @@ class Rule:
             seen = [leg for leg in legs if account[0] in self.members or viewer in (leg.payer[0], leg.payee[0])]
             windows = [window for leg in seen for window in self.windows(leg)]
             if any(windows.count(window) > self.rules.max_fan for window in set(windows)):
+                return True
+        return False
+
+    def is_collector(self, account):
+        span = self.rules.leg_days + self.rules.max_wait_days
+        for out in self.out_of[account] if account[0] in self.members else ():
+            before = [leg.value for leg in self.into[account] if 0 <= out.first - leg.first <= span]
+            small = [value for value in before if value <= out.value / 5]
+            if len(small) >= 10 and sum(small) >= out.value / 2:
                 return True
         return False
 
@@ -82,13 +97,19 @@ class Rule:
         """(owner, window, {element: paths})"""
         found = defaultdict(lambda: defaultdict(list))
         paths = [[leg] for leg in self.legs if getattr(leg, near)[0] in self.members]
+        paths = [path for path in paths if near == "payee" or path[0] not in self.in_pay_runs]
         hubs = {}
+
+        def in_one_piece(one, other):
+            leg_in, leg_out = (one, other) if near == "payee" else (other, one)
+            return self.rules.min_passed_on <= leg_out.value / leg_in.value <= 1.01
+
         for path in paths:
             owner, element = getattr(path[0], near), getattr(path[-1], far)
             if len(path) <= self.rules.internal_hops and element[0] == owner[0]:
-                paths += [[*path, leg] for leg in onward[path[-1]] if leg not in path]
+                paths += [[*path, leg] for leg in onward[path[-1]] if leg not in path and in_one_piece(leg, path[-1])]
             if (element, owner[0]) not in hubs:
-                hubs[element, owner[0]] = self.is_hub(element, owner[0])
+                hubs[element, owner[0]] = self.is_hub(element, owner[0]) or self.is_collector(element)
             if element != owner and not hubs[element, owner[0]]:
                 for window in self.windows(*path):
                     found[owner, window][element].append(path)
@@ -124,9 +145,11 @@ class Rule:
             if all(leg.payee != destination for leg in chain[1:-1]):
                 for window in self.windows(*chain):
                     found[window, source, destination].append(chain)
-        for key, group in found.items():
-            if min(len({chain[end] for chain in group}) for end in (0, -1)) >= self.rules.min_trace_width:
-                yield *key, group
+        for (window, source, destination), group in found.items():
+            starts = {leg for leg in self.out_of[source] for out in self.next[leg] if window in self.windows(leg, out)}
+            least = self.rules.min_trace_width * (2 if len(starts) > self.rules.small_set else 1)
+            if min(len({chain[end] for chain in group}) for end in (0, -1)) >= least:
+                yield window, source, destination, group
 
     def accounts(self):
         """The members' accounts that lie in a case."""
@@ -158,7 +181,7 @@ class Rule:
 
 
 def rank(path):
-    return -path[0].value, len(path), path[-1].first, path[-1].value
+    return len(path), -path[0].value, path[-1].first, path[-1].value
 
 
 def width(routes):

@@ -20,7 +20,7 @@ _MEANINGS = {
     "Query": "A peer's count of accounts, its share of the group key, and blinded PSI points.",
     "Answer": "A peer's count of accounts, its share of the group key, and blinded PSI points.",
     "Verdict": "Fingerprints of accounts that both banks list, and random labels for the peer's own among them.",
-    "Labels": "Random labels for the peer's own accounts that both banks list, and which of them are hubs.",
+    "Labels": "Random labels for the peer's own accounts that both banks list, and which of them are busy.",
     "Status": "Whether a member has finished aligning, and a power of two for the number of its tokens.",
     "Proceed": "A sign to go on aligning.",
     "Screen": "The rough number of tokens in the run, by which filters are sized.",

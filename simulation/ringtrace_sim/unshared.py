@@ -26,7 +26,10 @@ def _alerts(payments: pl.LazyFrame, banks: Collection[str], rules: Parameters) -
     graph = build_graph(payments, banks, period_of([payments]), rules)
     discovery, count = discover(graph), len(graph.own)
     labels, known = np.arange(count, dtype=np.uint64), np.ones(count, np.bool_)
-    pseudonyms, queries = Pseudonyms(discovery, labels, known, graph.hub, os.urandom(32)), expected_queries(discovery)
+    pseudonyms, queries = (
+        Pseudonyms(discovery, labels, known, discovery.busy, os.urandom(32)),
+        expected_queries(discovery),
+    )
 
     screening, sketch = Screening.begin(pseudonyms, queries, os.urandom(32), MAX_SETS)
     confirming, confirm = screening.confirm(screen({_HOLDER: sketch}, queries, rules)[_HOLDER], MAX_SETS)

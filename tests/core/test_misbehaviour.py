@@ -183,7 +183,7 @@ def points(kind, *elements, **fields):
         (1, "b", "a", {"response": b""}, "wrong number of items"),
         (1, "b", "a", {"response": points(psi.Response, b"")}, "not on the curve"),
         (2, "a", "b", {"proof": bytes(32)}, "not the true one"),
-        (2, "a", "b", {"labels": np.zeros(9, np.uint64), "hubs": np.zeros(9, bool)}, "wrong number of labels"),
+        (2, "a", "b", {"labels": np.zeros(9, np.uint64), "busy": np.zeros(9, bool)}, "wrong number of labels"),
     ],
 )
 def test_malformed_alignment_messages_are_refused(rounds, sender, recipient, changes, problem):

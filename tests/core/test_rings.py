@@ -138,6 +138,24 @@ def test_parts_under_the_floor_add_up():
             + [(f"d/u{user}", shop, 200.0, 1) for user in range(130) for shop in accounts("c", 4)],
             id="hubs",
         ),
+        pytest.param(
+            [("a/s", worker, 5000.0, day) for worker in accounts("d", 6) for day in (0, 31)]
+            + ring("a/s", accounts("c", 4), "b/landlord", kept=0.3),
+            id="workers who leave after one payday",
+        ),
+        pytest.param(
+            [(f"a/parent{number}", mule, 150.0, number / 4) for number in range(12) for mule in accounts("c", 4)]
+            + [(mule, "b/school", 1800.0, 12) for mule in accounts("c", 4)],
+            id="school collections",
+        ),
+        pytest.param(
+            [
+                item
+                for garage in range(10)
+                for item in ring("a/insurer", accounts("c", 3, f"g{garage}-"), f"b/garage{garage}")
+            ],
+            id="insurance payouts",
+        ),
     ],
 )
 def test_look_alikes_raise_nothing(payments):

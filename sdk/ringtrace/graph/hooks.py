@@ -8,6 +8,7 @@ import polars as pl
 
 from ringtrace.arrays import Flags
 from ringtrace.errors import InputError
+from ringtrace.graph.collectors import find_collectors
 from ringtrace.graph.links import find_links
 from ringtrace.graph.local import LocalGraph, Side
 from ringtrace.graph.paths import discover_sets
@@ -35,6 +36,7 @@ class Discovery:
 
     graph: LocalGraph
     excluded: Flags
+    busy: Flags  # hubs and collectors, which are no elements of sets
     links: pl.DataFrame
     paths: dict[Side, pl.Series]
 
@@ -90,4 +92,4 @@ def discover(graph: LocalGraph, plugin: object = None, excluded: Flags | None = 
             barred = pl.Series(np.flatnonzero(~allowed), dtype=pl.UInt32).implode()
             found = found.filter(~found.list.eval(pl.element().is_in(barred)).list.any())
         paths[side] = found.rechunk()
-    return Discovery(graph, excluded, links, paths)
+    return Discovery(graph, excluded, graph.hub | find_collectors(graph), links, paths)

@@ -71,17 +71,19 @@ def chains(links: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
     merges multiply them. One pass finds what each source reaches, the next keeps what leads to a destination, and the
     last drops what the second has cut off from the source.
     """
-    least = rules.min_trace_width
+    starts = links.group_by(source="payer").agg(starts=col("leg_in").n_unique())
+    # Where an insurer's many claimants pay their bills, a few reach the same garage by chance.
+    least = rules.min_trace_width * (1 + (col("starts") > rules.small_set))
+    starts = starts.with_columns(least=least).filter(col("starts") >= col("least")).drop("starts")
     steps = links.select("row", "leg_in", "leg_out", "payee")
-    reached = [
-        links.filter(col("leg_in").n_unique().over("payer") >= least).select(*steps.columns, source="payer"),
-    ]
+    reached = [links.select(*steps.columns, source="payer").join(starts, on="source", how="semi")]
     while len(reached) < rules.max_layers:
         tips = reached[-1].select("source", leg_in="leg_out").unique()
         onward = _bounded_join(tips, steps, ["leg_in"]).filter(col("payee") != col("source"))
         reached.append(onward.select(reached[0].columns))
     candidates = pl.concat(reached).group_by("source", "payee").agg(last_legs=col("leg_out").n_unique())
-    ends = candidates.filter(col("last_legs") >= least).select("source", "payee", destination="payee")
+    candidates = candidates.join(starts, on="source").filter(col("last_legs") >= col("least"))
+    ends = candidates.select("source", "payee", destination="payee")
 
     leading: list[pl.DataFrame] = []
     for frame in reversed(reached):
@@ -100,4 +102,5 @@ def chains(links: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
         whole.append(frame.with_columns(layer=pl.lit(layer, pl.UInt8), closes=col("payee") == col("destination")))
     first_legs, last_legs = col("leg_in").filter(col("layer") == 1), col("leg_out").filter("closes")
     width = pl.min_horizontal(first_legs.n_unique().over(ENDS), last_legs.n_unique().over(ENDS))
-    return pl.concat(whole).with_columns(width=width).filter(col("width") >= least).drop("payee")
+    found = pl.concat(whole).join(starts, on="source").with_columns(width=width)
+    return found.filter(col("width") >= col("least")).drop("payee", "least")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from ringtrace.arrays import F64, GOLDEN, I64, U32, array, group_rows, kernel, number_pairs
+from ringtrace.arrays import F64, GOLDEN, I64, U32, U64, Flags, array, group_rows, kernel, number_pairs
 from ringtrace.errors import InputError
 from ringtrace.model.parameters import Parameters
 
@@ -12,9 +12,14 @@ DAY = 86_400_000_000  # in microseconds, as all times in the graph are
 
 # A relationship is a leg if one burst holds this share of its money. Counting money, not payments, means that a few
 # token payments beforehand cannot pass a leg off as rent.
-BURST_SHARE = 0.75
+BURST_SHARE = 0.9
 
-# A larger ledger is read in several passes, each over a share of the relationships.
+# A worker who leaves after one payday, or a seller who has just joined, is no standing relationship yet. Such a leg
+# goes out with at least this many standing payments on one day, and is at most this multiple of their mean.
+PAY_RUN = 5
+PAY_RUN_EXCESS = 4
+
+# A larger ledger is read in several passes, each over a share of the payers.
 ROWS_PER_PASS = 6_000_000
 
 
@@ -44,8 +49,9 @@ def check_currencies(payments: pl.LazyFrame, parameters: Parameters) -> None:
 
 @kernel
 def _bursts(
-    offsets: I64, times: I64, values: F64, gap: int, span: int, floor: float, bounds: U32, totals: F64, ages: U32
-) -> int:
+    offsets: I64, times: I64, values: F64, gap: int, span: int, floor: float,
+    bounds: U32, totals: F64, ages: U32, standing: Flags,
+) -> int:  # fmt: skip
     """Cut each relationship where it pauses for over `gap`, and keep each piece's richest `span` if it dominates."""
     count = 0
     for relationship in range(len(offsets) - 1):
@@ -63,7 +69,10 @@ def _bursts(
                     best, best_low, best_high = running, low, high
                 high += 1
             # The margin forgives the rounding of sums such as 33.3 + 33.3 + 33.4.
-            if best > 0 and best * (1 + 1e-9) >= max(floor, BURST_SHARE * total):
+            if best * (1 + 1e-9) < BURST_SHARE * total:
+                for row in range(start, high):
+                    standing[row] = values[row] >= floor
+            elif best > 0 and best * (1 + 1e-9) >= floor:
                 bounds[count, 0], bounds[count, 1] = best_low, best_high
                 totals[count] = best
                 ages[count] = best_low - offsets[relationship]
@@ -72,31 +81,44 @@ def _bursts(
     return count
 
 
+def _in_pay_runs(payers: U64, days: I64, values: F64, standing: I64, legs: U32, totals: F64) -> Flags:
+    """Whether each leg starts on a day when its payer makes many standing payments, and is of their size."""
+    rows = np.concatenate([legs, standing])
+    groups, firsts = number_pairs(payers[rows], days[rows].astype(np.uint64))
+    of_legs, of_standing = groups[: len(legs)], groups[len(legs) :]
+    counts, sums = (np.bincount(of_standing, weights, len(firsts))[of_legs] for weights in (None, values[standing]))
+    in_run: Flags = (counts >= PAY_RUN) & (totals * counts <= PAY_RUN_EXCESS * sums)
+    return in_run
+
+
 def _legs_of(batch: pl.DataFrame, parameters: Parameters) -> pl.DataFrame:
-    times = array(batch["time"])
-    by_time = None if batch["time"].is_sorted() else array(batch["time"].arg_sort())
-    payers, payees = array(batch["payer"]), array(batch["payee"])
-    relationships, firsts = number_pairs(payers, payees)
-    order, offsets = group_rows(relationships if by_time is None else relationships[by_time], len(firsts))
-    if by_time is not None:
+    payers = array(batch["payer"])
+    relationships, firsts = number_pairs(payers, array(batch["payee"]))
+    if batch["time"].is_sorted():
+        order, offsets = group_rows(relationships, len(firsts))
+    else:
+        by_time = array(batch["time"].arg_sort())
+        order, offsets = group_rows(relationships[by_time], len(firsts))
         order = by_time[order]
-    times = times[order]
-    bounds, totals, ages = np.empty((len(order), 2), np.uint32), np.empty(len(order)), np.empty(len(order), np.uint32)
-    gap, span = parameters.standing_days * DAY, parameters.leg_days * DAY
-    values = batch["value"].to_numpy()[order]
-    count = _bursts(offsets, times, values, gap, span, float(parameters.amount_floor), bounds, totals, ages)
-    low, high = bounds[:count, 0], bounds[:count, 1]
+    times, values, size = batch["time"].to_numpy()[order], batch["value"].to_numpy()[order], len(order)
+    bounds, totals, ages = np.empty((size, 2), np.uint32), np.empty(size), np.empty(size, np.uint32)
+    standing = np.zeros(size, np.bool_)
+    limits = parameters.standing_days * DAY, parameters.leg_days * DAY, float(parameters.amount_floor)
+    count = _bursts(offsets, times, values, *limits, bounds, totals, ages, standing)
+    low, high, totals = bounds[:count, 0], bounds[:count, 1], totals[:count].copy()
+    pay_run = _in_pay_runs(payers[order], times // DAY, values, np.flatnonzero(standing), low, totals)
     return (
         batch.drop("time", "value")[order[low]]
-        .with_columns(first=times[low], last=times[high], value=totals[:count].copy(), new=ages[:count] == 0)
+        .with_columns(first=times[low], last=times[high], value=totals, new=ages[:count] == 0, pay_run=pay_run)
         .filter(col("payer") != col("payee"))
     )
 
 
 def find_legs(payments: pl.LazyFrame, rows: int, parameters: Parameters) -> pl.DataFrame:
-    """One row per leg: its accounts by name and key, `first` and `last` payment times, `value`, and `new`.
+    """One row per leg: its accounts by name and key, `first` and `last` payment times, `value`, `new` and `pay_run`.
 
-    Both banks of a leg hold all the payments between its two accounts, so both find the same legs.
+    Both banks of a leg hold all the payments between its two accounts, so both find the same legs. Only the
+    payer's bank can tell a pay run.
     """
     keyed = payments.select(
         "payer_bank",
@@ -111,7 +133,7 @@ def find_legs(payments: pl.LazyFrame, rows: int, parameters: Parameters) -> pl.D
     passes = -(-rows // ROWS_PER_PASS)
     if passes <= 1:
         return _legs_of(keyed.collect(), parameters)
-    share = (col("payer") ^ col("payee") // 3) % passes
+    share = col("payer") % passes
     return pl.concat(
         _legs_of(keyed.filter(share == index).collect(engine="streaming"), parameters) for index in range(passes)
     )

@@ -42,7 +42,8 @@ class LocalGraph:
 
     `accounts`: `bank`, `account`, `own`, and `hub`, which is certain for own accounts only.
     `legs`, in time order: `payer` and `payee` (account numbers), `first` and `last` (microseconds since 1970),
-    `value`, `new` (no earlier payment between the two) and `slot` (the leg lies in windows `slot - 1` and `slot`).
+    `value`, `new` (no earlier payment between the two), `pay_run` (it left with the payer's payroll or payouts;
+    certain for own payers only) and `slot` (the leg lies in windows `slot - 1` and `slot`).
     """
 
     parameters: Parameters
@@ -113,7 +114,7 @@ def build_graph(payments: pl.LazyFrame, banks: Collection[str], period: Period, 
     payers, payees = np.split(numbers, 2)
     slots = (named["first"].to_numpy() // (parameters.window_days // 2 * DAY)).astype(np.int32)
     hub = np.logical_or(*(_hubs(ends, slots, len(accounts), parameters.max_fan) for ends in (payers, payees)))
-    legs = named.select("first", "last", "value", "new").with_columns(payer=payers, payee=payees, slot=slots)
+    legs = named.select("first", "last", "value", "new", "pay_run").with_columns(payer=payers, payee=payees, slot=slots)
     return LocalGraph(
         parameters,
         accounts.with_columns(own=col("bank").is_in(own), hub=hub),

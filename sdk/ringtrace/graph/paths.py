@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
+from ringtrace.graph.links import MAX_PASSED_ON
 from ringtrace.graph.local import LocalGraph, Side
 
 
@@ -11,15 +12,20 @@ def discover_sets(graph: LocalGraph, links: pl.DataFrame, side: Side) -> pl.Data
     """One row per path, with its `legs` listed from the own account outward.
 
     The account at the far end of a path is an element of that own account's set. A path goes on through an own
-    account only where `links` shows that the money did: plain reachability makes every set alike in dense traffic.
+    account only where `links` shows that the money did, in one piece: in dense traffic, anything looser makes
+    all sets alike.
     """
     near_leg, far_leg = ("leg_in", "leg_out") if side is Side.SCATTER else ("leg_out", "leg_in")
-    direct = np.flatnonzero(graph.own[graph.legs[side.near].to_numpy()]).astype(np.uint32)
+    starts = graph.own[graph.legs[side.near].to_numpy()]
+    if side is Side.SCATTER:
+        starts &= ~graph.legs["pay_run"].to_numpy()
+    direct = np.flatnonzero(starts).astype(np.uint32)
     levels = [pl.DataFrame({"legs": pl.Series(direct[:, None]).arr.to_list()})]
 
-    hops = links.select(tip=near_leg, next=far_leg)
-    paths = hops.filter(graph.own[graph.of_legs(side.near, hops["tip"])]).select("tip", legs=pl.concat_list("tip"))
-    paths = paths.unique("tip")
+    passed_on = graph.of_legs("value", links["leg_out"]) / graph.of_legs("value", links["leg_in"])
+    whole = (passed_on >= graph.parameters.min_passed_on) & (passed_on <= MAX_PASSED_ON)
+    hops = links.filter(whole).select(tip=near_leg, next=far_leg)
+    paths = hops.select("tip").filter(starts[hops["tip"].to_numpy()]).unique().with_columns(legs=pl.concat_list("tip"))
     for _ in range(graph.parameters.internal_hops):
         paths = (
             paths.join(hops, on="tip")

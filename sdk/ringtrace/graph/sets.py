@@ -90,8 +90,8 @@ def build_sets(discovery: Discovery, side: Side, usable: Flags) -> Sets:
     large = sizes > rules.small_set
     busy = np.flatnonzero(large[groups])
     crowd = route_path[busy]
-    # Among paths that start with legs of equal value, the shorter comes first, and then the one that ends earlier.
-    keys = (last_legs[crowd], np.diff(bounds)[crowd], -graph.of_legs("value", first_legs[crowd]), groups[busy])
+    # Shorter paths come first, then those that start with a richer leg, and then those that end earlier.
+    keys = (last_legs[crowd], -graph.of_legs("value", first_legs[crowd]), np.diff(bounds)[crowd], groups[busy])
     by_rank = route_entry[busy[np.lexsort(keys)]].astype(np.uint64)
     ranked = by_rank[number_pairs(by_rank, by_rank)[1]].astype(np.uint32)
     richest = ranked[(offsets_of(sizes[large])[:-1, None] + np.arange(rules.small_set)).ravel()]

@@ -74,10 +74,10 @@ class Labels(Message):
     """For each of the sender's own accounts that both banks list, in order of fingerprint."""
 
     labels: U64
-    hubs: Flags
+    busy: Flags
 
     def check(self) -> None:
-        require_same_length(self.labels, self.hubs)
+        require_same_length(self.labels, self.busy)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

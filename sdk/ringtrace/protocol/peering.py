@@ -57,7 +57,7 @@ class Home:
         labels, excluded = self.labels[accounts], self.discovery.excluded[accounts]
         if excluded.any():
             labels[excluded] = Prf(self.secret, f"decoy for {peer}")(labels[excluded])
-        return labels, self.discovery.graph.hub[accounts]
+        return labels, self.discovery.busy[accounts]
 
 
 def likely_cause(own: int, theirs: int, shared: int) -> str | None:
@@ -161,7 +161,7 @@ class Peering:
         discovery, graph = self.home.discovery, self.home.discovery.graph
         shares = (self.key_shares[name] for name in self.attendance.names)
         group_key = digest("group key", self.attendance.run_id, *shares)
-        labels, known, hubs = self.home.labels.copy(), np.ones(len(graph.own), np.bool_), graph.hub.copy()
+        labels, known, busy = self.home.labels.copy(), np.ones(len(graph.own), np.bool_), discovery.busy.copy()
         outside = ~graph.own
         for peer, state in self._agreed().items():
             if state.labels is None:
@@ -169,10 +169,10 @@ class Peering:
             listed = self.home.directory.listed[peer]
             outside[listed], known[listed] = False, graph.own[listed]
             theirs = self._shared(peer, state.agreement, own=False)
-            labels[theirs], hubs[theirs], known[theirs] = state.labels.labels, state.labels.hubs, True
+            labels[theirs], busy[theirs], known[theirs] = state.labels.labels, state.labels.busy, True
         prints = self.home.directory.prints[outside]
         labels[outside] = Prf(group_key, "outside label")(prints[:, 0], prints[:, 1])
-        return Pseudonyms(discovery, labels, known, hubs, group_key)
+        return Pseudonyms(discovery, labels, known, busy, group_key)
 
     def matches(self) -> tuple[PeerMatch, ...]:
         found = []

@@ -21,13 +21,13 @@ class Pseudonyms:
     discovery: Discovery
     labels: U64  # per account
     known: Flags  # per account: whether it has a label; not so where its bank does not list it
-    hubs: Flags
+    busy: Flags
     group_key: bytes
 
     @property
     def usable(self) -> Flags:
         """The accounts that may be elements of a set."""
-        return self.known & ~self.hubs & ~self.discovery.excluded
+        return self.known & ~self.busy & ~self.discovery.excluded
 
     def elements(self, accounts: U32, windows: I64) -> U64:
         return Prf(self.group_key, "element")(self.labels[accounts], windows)

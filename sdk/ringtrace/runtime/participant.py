@@ -54,7 +54,7 @@ def preview(charter: Charter, bank: str, party: Party, period: Period, guard: Gu
     """What a run would draw on if every peer's ledger agreed with this one."""
     _, discovery, directory = _survey(charter, bank, party, period, guard)
     graph = discovery.graph
-    scatter, gather = (len(build_sets(discovery, side, ~graph.hub & ~discovery.excluded)) for side in Side)
+    scatter, gather = (len(build_sets(discovery, side, ~discovery.busy & ~discovery.excluded)) for side in Side)
     return Preview(
         payments=graph.payment_count,
         legs=len(graph.legs),
