@@ -61,13 +61,13 @@ def name_matches(index: Index, shard: Shard, batch: Batch, places: list[Place], 
 
     spellings = _LETTERS[shard.names.spelling[found.steps[:, at.STEP_LISTED]]]
     listed = spellings.view(f"S{spellings.shape[1]}").ravel().astype(str).tolist()
-    steps, penalties = found.steps.tolist(), found.penalties.round(1).tolist()
+    hows, firsts, ends = (found.steps[:, column].tolist() for column in (at.STEP_HOW, at.STEP_FIRST, at.STEP_END))
+    penalties = found.penalties.round(1).tolist()
     rows = names[best].select("entry", "text", "weak").rows()
     for hit, score, (row, text, weak) in zip(found.hits[best].tolist(), found.scores[best].tolist(), rows, strict=True):
         words = []
         for step in range(hit[at.FIRST_STEP], hit[at.END_STEP]):
-            how, first, end, _ = steps[step]
-            screened = " ".join(batch.words[first:end])
+            how, screened = hows[step], " ".join(batch.words[firsts[step] : ends[step]])
             words.append(WordMatch(screened, "" if how == at.EXTRA else listed[step], at.HOW[how], penalties[step]))
         place, base = places[hit[at.PASSAGE]], batch.first_word[hit[at.PASSAGE]]
         start = end = 0

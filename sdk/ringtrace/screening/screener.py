@@ -1,7 +1,9 @@
 """The built-in screener."""
 
+import gc
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -31,6 +33,8 @@ class TrieScreener:
 
     def __init__(self, lists: Sequence[Watchlist] | Index, *, shards: int = 1) -> None:
         self.index = lists if isinstance(lists, Index) else Index.build(lists, shards)
+        self.one_off = False
+        """Set it if the process makes one call and ends: a few names are then not worth loading Numba for."""
         self._weights = Weights()
         self._affordable = affordable_letters(self.index.costs)
         self._longest_name = max((int(np.diff(shard.names.first_slot).max()) for shard in self.index.shards), default=0)
@@ -63,10 +67,12 @@ class TrieScreener:
         if not 0 < threshold <= 100 or (top is not None and top < 1):
             raise InputError("the threshold must be above 0 and at most 100, and `top` at least 1")
         results: dict[str | Query, list[Hit]] = {}
-        for batch in _batches(list(dict.fromkeys(queries))):
-            asked = [as_query(query) for query in batch]
-            results.update(zip(batch, rank_hits(self.index, asked, self._match(asked, threshold), top), strict=True))
-        return [results[query].copy() for query in queries]
+        with _collector_paused():
+            for batch in _batches(list(dict.fromkeys(queries))):
+                asked = [as_query(query) for query in batch]
+                hits = rank_hits(self.index, asked, self._match(asked, threshold), top)
+                results.update(zip(batch, hits, strict=True))
+            return [results[query].copy() for query in queries]
 
     def _match(self, queries: list[Query], threshold: float) -> list[Match]:
         batch = Batch()
@@ -102,7 +108,7 @@ class TrieScreener:
             return
         passages, probes = batch.lay_out(self.index.vocabulary)
         self._words_screened += len(batch.words)
-        small_job = self._nodes < _SMALL_TRIE and self._nodes * self._words_screened < _SMALL_JOB
+        small_job = self._nodes * self._words_screened < _SMALL_JOB and (self.one_off or self._nodes < _SMALL_TRIE)
         if not hasattr(self._per_thread, "tallies"):
             self._per_thread.tallies = [new_tally(shard.names) for shard in self.index.shards]
         # Taken while in use: an interrupted search must not leave its counts to the next one.
@@ -114,6 +120,18 @@ class TrieScreener:
             )
             yield from name_matches(self.index, shard, batch, places, found)
         self._per_thread.tallies = tallies
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Hits hold no cycles, yet making many sets off collections that cost more than the search itself."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 def _batches(queries: list[str | Query]) -> Iterator[list[str | Query]]:

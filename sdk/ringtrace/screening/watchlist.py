@@ -54,6 +54,10 @@ class ListInfo:
     notes: tuple[str, ...] = ()
     """Reasons to think that this is not the whole list."""
 
+    @property
+    def published(self) -> str:
+        return self.version.rpartition("+")[0]
+
 
 @dataclass(frozen=True, eq=False)
 class Watchlist:
@@ -102,3 +106,23 @@ def tidy(lists: pl.Expr) -> pl.Expr:
     """Trim the texts in list columns, and drop blank and repeated ones."""
     trimmed = lists.list.eval(pl.element().str.strip_chars())
     return trimmed.list.filter(pl.element() != "").list.unique(maintain_order=True)
+
+
+def list_changes(earlier: Iterable[Watchlist], later: Iterable[Watchlist]) -> pl.DataFrame:
+    """The `change` (added, changed or removed), `list`, `entity_id` and `name` of each entry that differs."""
+
+    def rows(lists: Iterable[Watchlist]) -> pl.DataFrame:
+        name = pl.col("names").list.first().alias("name")
+        return pl.concat(
+            found.table.select(pl.lit(found.name).alias("list"), "entity_id", name, content=CONTENT) for found in lists
+        )
+
+    old, new = rows(earlier), rows(later)
+    fresh, gone = new.join(old, "content", "anti"), old.join(new, "content", "anti")
+    parts = {
+        "added": fresh.join(gone, ["list", "entity_id"], "anti"),
+        "changed": fresh.join(gone, ["list", "entity_id"], "semi"),
+        "removed": gone.join(fresh, ["list", "entity_id"], "anti"),
+    }
+    changes = pl.concat(part.select(pl.lit(key).alias("change"), pl.exclude("content")) for key, part in parts.items())
+    return changes.sort("change", "list", "entity_id")

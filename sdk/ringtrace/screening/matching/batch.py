@@ -16,8 +16,8 @@ from ringtrace.screening.matching.words import CHUNK, MAX_WORD, chunk_words, lac
 
 MAX_JOINED = 4
 VARIANT_COST = 5
-JOINED_BUDGET = 8
-BUDGETS = np.array([0, 0, 0, 8, 12, 16, 18, 18, 20, 20, *[MAX_BUDGET] * (MAX_WORD - 9)], np.int32)
+JOINED_BUDGET = 5
+BUDGETS = np.array([0, 0, 0, 8, 12, 13, 16, 16, 18, 20, *[MAX_BUDGET] * (MAX_WORD - 9)], np.int32)
 """By a word's length, what its edits may cost."""
 VOWELLESS_BUDGET = 10
 

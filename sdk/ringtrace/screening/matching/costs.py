@@ -1,7 +1,8 @@
 """Confusion costs: how unlikely each edit is, from typing and spelling habits and from the lists' own aliases."""
 
+from collections.abc import Iterator
 from itertools import pairwise, permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 ALPHABET = "\0abcdefghijklmnopqrstuvwxyz0123456789"
 """A letter's code is its place here. Code 0 pads a word, and stands before its first letter."""
 SIZE = len(ALPHABET)
+LAST_LETTER = ALPHABET.index("z")
+VOWELS = sum(1 << ALPHABET.index(vowel) for vowel in "aeiouy")
 
 CHEAPEST, TYPO, UNLIKELY, NEVER = 3, 8, 15, 99
 SWAP = TYPO
@@ -33,7 +36,7 @@ class Costs(NamedTuple):
     missing: NDArray[np.int32]
     """[script, previous listed letter, listed letter that the screened word lacks]"""
     extra: NDArray[np.int32]
-    """[script, previous screened letter, screened letter that the listed word lacks]"""
+    """[script, 0 if a consonant follows, previous screened letter, screened letter that the listed word lacks]"""
 
 
 def encode(text: NDArray[np.bytes_]) -> NDArray[np.uint8]:
@@ -44,6 +47,7 @@ def encode(text: NDArray[np.bytes_]) -> NDArray[np.uint8]:
 def learn_costs(words: pl.DataFrame) -> Costs:
     """Cheapen each edit by how often it alone tells apart two `word`s of one `entry`."""
     replace, missing, extra = _prior()
+    extra = np.stack([extra, extra])
     # The index's order is the lists' own, so a cap keeps the result the same from run to run.
     words = words.filter(pl.col("word").str.contains("^[a-z]{4,}$")).unique(maintain_order=True)
     word, place = pl.col("word"), pl.col("place")
@@ -55,6 +59,7 @@ def learn_costs(words: pl.DataFrame) -> Costs:
             rest=word.str.head(place) + word.str.slice(place + 1),
             letter=word.str.slice(place, 1),
             before=("\0" + word).str.slice(place, 1),
+            vowel_follows=word.str.slice(place + 1, 1).is_in([*"aeiouy", ""]),
         )
     )
     distinct = cuts.unique(["word", "place"])
@@ -65,11 +70,15 @@ def learn_costs(words: pl.DataFrame) -> Costs:
         _lower(replace, second, first, count, total, 1.9)
     dropped = cuts.join(words, left_on=["entry", "rest"], right_on=["entry", "word"], how="semi")
     # Either of two equal letters could be the one that was dropped; blame the second.
-    dropped = dropped.sort("place").unique(["word", "rest"], keep="last").group_by("before", "letter").len()
-    totals = distinct.group_by("before", "letter").len("total")
-    for before, letter, count, total in dropped.join(totals, on=["before", "letter"]).iter_rows():
+    dropped = dropped.sort("place").unique(["word", "rest"], keep="last")
+
+    def rates(*context: str) -> Iterator[tuple[Any, ...]]:
+        return dropped.group_by(context).len().join(distinct.group_by(context).len("total"), on=context).iter_rows()
+
+    for before, letter, count, total in rates("before", "letter"):
         _lower(missing, before, letter, count, total, 3.0)
-        _lower(extra, before, letter, count, total, 3.0)
+    for vowel_follows, before, letter, count, total in rates("vowel_follows", "before", "letter"):
+        _lower(extra[int(vowel_follows)], before, letter, count, total, 3.0)
     return _with_vowelless(replace, missing, extra)
 
 

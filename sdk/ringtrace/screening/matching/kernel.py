@@ -1,33 +1,46 @@
 """Runs a function through Numba, or as plain Python where that is quicker than compiling it."""
 
+import hashlib
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Generic, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _compiling = threading.Lock()
+_unregistered: list[Callable[..., object]] = []
+
+
+def inlined(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Mark a function that kernels call. It must allocate nothing."""
+    _unregistered.append(function)
+    return function
 
 
 class Kernel(Generic[Arguments, Result]):
-    """`helpers` are what `function` calls. They must share its file, the only one that Numba's cache watches."""
-
-    def __init__(self, function: Callable[Arguments, Result], *helpers: Callable[..., object]) -> None:
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
         self._function = function
-        self._helpers = helpers
         self._compiled: Callable[Arguments, Result] | None = None
 
     def choose(self, small_job: bool) -> Callable[Arguments, Result]:
         if small_job and self._compiled is None:
             return self._function
         with _compiling:
-            if self._compiled is None:
-                import numba
-                from numba.extending import register_jitable
-
-                # Kernels allocate nothing, and counting references to their many arrays would dominate their time.
-                for helper in self._helpers:
-                    register_jitable(_nrt=False, forceinline=True)(helper)
-                self._compiled = numba.njit(cache=True, nogil=True, _nrt=False)(self._function)
+            self._compiled = self._compiled or self._compile()
             return self._compiled
+
+    def _compile(self) -> Callable[Arguments, Result]:
+        import numba
+        from numba.extending import register_jitable
+
+        # Without Numba's runtime no references are counted, which for so many arrays would dominate the time.
+        options = {"_nrt": False, "error_model": "numpy"}
+        while _unregistered:
+            register_jitable(forceinline=True, no_cfunc_wrapper=True, **options)(_unregistered.pop())
+        # Numba's cache watches only the kernel's own file, so the others' digest goes into the name it is cached by.
+        sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+        self._function.__qualname__ += f"_{hashlib.sha256(sources).hexdigest()[:12]}"
+        compiled: Callable[Arguments, Result] = numba.njit(cache=True, nogil=True, **options)(self._function)
+        return compiled

@@ -98,6 +98,7 @@ def build_shard(slots: pl.DataFrame, vocabulary: Vocabulary) -> Shard:
         word=word,
         role=role,
         spelling=spelling,
+        length=np.count_nonzero(spelling, axis=1).astype(np.int32),
         information=information,
         first_posting=np.searchsorted(word[counts][order], np.arange(len(spelt) + 1)).astype(np.int32),
         postings=name[counts][order].astype(np.int32),
@@ -146,7 +147,7 @@ def _roles(
             unmarked | family,
             rank(given) == 0,
         ],
-        [role, at.ESSENTIAL, at.PLAIN, at.MIDDLE, at.ESSENTIAL, at.SECOND_SURNAME, at.ESSENTIAL],
+        [role, at.ESSENTIAL, at.PLAIN, at.MIDDLE, at.ESSENTIAL, at.SECOND_SURNAME, at.FIRST_NAME],
         at.MIDDLE,
     )
     flags = at.PERSON * person + at.COMPANY * company + at.WEAK * slots["weak"].to_numpy()

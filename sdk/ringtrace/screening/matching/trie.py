@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ringtrace.screening.matching.costs import NEVER, SIZE, SWAP, Costs
-from ringtrace.screening.matching.kernel import Kernel
+from ringtrace.screening.matching.costs import NEVER, SIZE, SWAP, VOWELS, Costs
+from ringtrace.screening.matching.kernel import Kernel, inlined
 from ringtrace.screening.matching.words import MAX_WORD
 
 HEAD, HEAD_BUDGET = 3, 11
 """Edits up to the third listed letter may cost this much, where the trie is widest; later ones get the whole budget."""
-MAX_BUDGET = 24
+MAX_BUDGET = 20
 PROBE, COST, WORD = 0, 1, 2
 """Columns of a match: the probe, the edit cost, and up to three listed words (-1 for none) that spell the probe."""
 PIECES = 3
@@ -91,12 +91,13 @@ def find_words(
     capacity = 4096 + 16 * len(probes.start)
     while True:
         matches = np.empty((capacity, WORD + PIECES), np.int32)
-        count = _SEARCH.choose(small_job)(trie, probes, costs, affordable, walk, matches)
+        count = _search.choose(small_job)(trie, probes, costs, affordable, walk, matches)
         if count <= capacity:
             return matches[:count]
         capacity = count
 
 
+@Kernel
 def _search(
     trie: Trie, probes: Probes, costs: Costs, affordable: NDArray[np.int64], walk: _Walk, matches: NDArray[np.int32]
 ) -> int:
@@ -114,6 +115,7 @@ def _search(
     return count
 
 
+@inlined
 def _emit(matches: NDArray[np.int32], count: int, probe: int, cost: int, first: int, second: int, third: int) -> int:
     if count < len(matches):
         matches[count, PROBE], matches[count, COST] = probe, cost
@@ -121,6 +123,7 @@ def _emit(matches: NDArray[np.int32], count: int, probe: int, cost: int, first: 
     return count + 1
 
 
+@inlined
 def _child(trie: Trie, node: int, letter: int) -> int:
     for child in range(trie.children[node], trie.children[node + 1]):
         if trie.letter[child] == letter:
@@ -128,6 +131,7 @@ def _child(trie: Trie, node: int, letter: int) -> int:
     return -1
 
 
+@inlined
 def _exact_word(trie: Trie, letters: NDArray[np.uint8], start: int, end: int) -> int:
     node = 0
     for place in range(start, end):
@@ -137,6 +141,7 @@ def _exact_word(trie: Trie, letters: NDArray[np.uint8], start: int, end: int) ->
     return int(trie.word[node])
 
 
+@inlined
 def _cuts(
     trie: Trie, letters: NDArray[np.uint8], probe: int, start: int, end: int, matches: NDArray[np.int32], count: int
 ) -> int:
@@ -159,6 +164,7 @@ def _cuts(
     return count
 
 
+@inlined
 def _near_words(
     trie: Trie,
     probes: Probes,
@@ -173,7 +179,8 @@ def _near_words(
     typed = probes.letters[probes.start[probe] : probes.end[probe]]
     length, budget, script, rows = len(typed), probes.budget[probe], probes.script[probe], walk.rows
     for cell in range(length):
-        walk.extra[cell] = costs.extra[script, typed[cell - 1] if cell else 0, typed[cell]]
+        vowel_follows = VOWELS >> int(typed[cell + 1]) & 1 if cell + 1 < length else 1
+        walk.extra[cell] = costs.extra[script, vowel_follows, typed[cell - 1] if cell else 0, typed[cell]]
     depth = node = 0
     while True:
         # Fill this node's row from its parent's, and note which letters may follow.
@@ -182,11 +189,12 @@ def _near_words(
         limit = min(budget, HEAD_BUDGET) if depth <= HEAD else budget
         next_limit = min(budget, HEAD_BUDGET) if depth < HEAD else budget
         first, last = (walk.low[above], walk.high[above]) if depth else (0, -1)
+        gap = costs.missing[script, before, letter]
         low, high, viable, value = length + 1, -1, 0, NEVER
         for cell in range(first, length + 1):
             value = value + walk.extra[cell - 1] if cell > first else NEVER if depth else 0
             if cell <= last:
-                value = min(value, rows[above, cell] + costs.missing[script, before, letter])
+                value = min(value, rows[above, cell] + gap)
             if first < cell <= last + 1:
                 value = min(value, rows[above, cell - 1] + costs.replace[script, typed[cell - 1], letter])
             swapped = depth > 1 and cell - 2 >= first and typed[cell - 2] == letter and typed[cell - 1] == before
@@ -216,6 +224,3 @@ def _near_words(
                 return count
         walk.cursor[depth] = node + 1
         depth += 1
-
-
-_SEARCH = Kernel(_search, _emit, _child, _exact_word, _cuts, _near_words)

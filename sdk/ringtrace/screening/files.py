@@ -1,0 +1,114 @@
+"""Queries from a table, and hits as one."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from ringtrace.errors import InputError
+from ringtrace.screening.api import Hit, Query
+from ringtrace.screening.columns import birth_date_column, several
+from ringtrace.screening.matching.lexicon import PAYMENT_WORDS
+from ringtrace.screening.matching.words import words_of
+from ringtrace.tables import ROW, read_table, write_csv
+
+_HIT_COLUMNS = {
+    "row": pl.Int64,
+    "entity_id": pl.String,
+    "score": pl.Float64,
+    **dict.fromkeys(["list", "matched_name", "explanation", "list_version", "primary_name"], pl.String),
+    **dict.fromkeys(["kind", "programs", "reference", "screened_text", "field"], pl.String),
+    "start": pl.Int64,
+    "end": pl.Int64,
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The headers of the columns to read."""
+
+    text: str
+    birth_date: str | None = None
+    country: str | None = None
+    identifiers: tuple[str, ...] = ()
+    reference: str | None = None
+
+
+def read_queries(path: Path, columns: Columns, *, free_text: bool) -> dict[int, Query]:
+    """The queries by data row, from 0. An empty row counts, and gives no query."""
+    optional = (columns.birth_date, columns.country, columns.reference)
+    headers = [columns.text, *columns.identifiers, *filter(None, optional)]
+    table = read_table(path, expect=headers, verbatim=True)
+    keys = {header: table.require(header) for header in headers}
+    table = replace(table, rows=table.rows.select(ROW, pl.col(set(keys.values())).cast(pl.String)))
+
+    def cell(header: str | None) -> pl.Expr:
+        return pl.col(keys[header]).str.strip_chars().replace("", None) if header else pl.lit(None)
+
+    rows = table.rows.select(
+        ROW,
+        text=pl.col(keys[columns.text]).fill_null(""),
+        birth_date=birth_date_column(table, *filter(None, [columns.birth_date])).list.first(),
+        country=cell(columns.country),
+        identifiers=several(table, *columns.identifiers).list.join(";"),
+        reference=cell(columns.reference),
+    )
+    queries = {}
+    for number, text, birth_date, country, identifiers, reference in rows.iter_rows():
+        try:
+            if text.strip() or identifiers:
+                numbers = tuple(identifiers.split(";")) if identifiers else ()
+                queries[number - table.rows[ROW][0]] = Query(text, free_text, birth_date, country, numbers, reference)
+        except InputError as error:
+            raise table.error(number, keys[columns.text], str(error)) from None
+    if not queries:
+        raise InputError(f"{path}: the column {columns.text!r} holds nothing to screen")
+    return queries
+
+
+def reads_as_text(text: str) -> bool:
+    """Whether what was typed may be more than a name."""
+    words = words_of(text)
+    return len(words) > 3 or bool(re.search(r"[\n:/<]|[0-9]{3}", text)) or not PAYMENT_WORDS.isdisjoint(words)
+
+
+def hit_table(queries: dict[int, Query], results: Sequence[Sequence[Hit]]) -> pl.DataFrame:
+    rows = [
+        (
+            *(row, hit.entity_id, hit.score, hit.list_name, hit.matched_name, hit.explanation, hit.list_version),
+            *(hit.primary_name, hit.kind, "; ".join(hit.programs) or None, query.reference),
+            *(query.text[slice(*hit.span)], hit.field or None, *hit.span),
+        )
+        for (row, query), hits in zip(queries.items(), results, strict=True)
+        for hit in hits
+    ]
+    table = pl.DataFrame(rows, schema=_HIT_COLUMNS, orient="row")
+    # One line for each hit, even if the name was wrapped.
+    return table.with_columns(pl.col(pl.String).str.replace_all(r"\s*[\r\n]\s*", " "))
+
+
+def check_output(path: Path) -> bool:
+    """Whether `path` holds earlier hits, the only content that may be replaced."""
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist")
+    if not path.exists() or (not path.is_dir() and not path.stat().st_size):
+        return False
+    header = ",".join(_HIT_COLUMNS).encode()
+    with path.open("rb") as file:
+        if file.readline(len(header) + 2).rstrip() != header:
+            raise InputError(f"{path} exists and is not a file of hits, so it is not replaced")
+    return True
+
+
+def write_hits(hits: pl.DataFrame, path: Path) -> None:
+    """Write in one step, since a file that was cut short would read as fewer hits."""
+    if path.exists() and not path.is_file():
+        with path.open("wb") as stream:
+            return write_csv(hits, stream)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        write_csv(hits, Path(folder, "hits"))
+        Path(folder, "hits").replace(path.resolve())
+    return None

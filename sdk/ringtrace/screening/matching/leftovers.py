@@ -1,0 +1,153 @@
+"""Deals with the words that the trie left unmatched: pairs those that it can, and charges for the rest."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringtrace.screening.matching import layout as at
+from ringtrace.screening.matching.costs import LAST_LETTER, VOWELS
+from ringtrace.screening.matching.kernel import inlined
+from ringtrace.screening.matching.layout import Job, Weights, Work
+
+_COMMON_NAME = 5.0
+_RESEMBLES = 0.35
+"""Two words resemble each other if less than this share of their letters is unshared."""
+
+
+@inlined
+def set_step(work: Work, step: int, how: int, first: int, end: int, listed: int, penalty: float) -> None:
+    work.step[step, at.STEP_HOW], work.step[step, at.STEP_LISTED] = how, listed
+    work.step[step, at.STEP_FIRST], work.step[step, at.STEP_END] = first, end
+    work.penalty[step] = penalty
+    for word in range(first, end):
+        work.taken[word] = 1
+
+
+@inlined
+def pair_loosely(job: Job, name: int, first: int, end: int, allowance: float) -> float:
+    """Pair initials, abbreviations and distant spellings.
+
+    Returns the information of an initial and of a legal form that agree, or -1 once penalties pass `allowance`.
+    """
+    names, passages, _, weights, work = job
+    base, person = names.first_slot[name], names.flags[name] & at.PERSON != 0
+    initial = legal = False
+    for slot in range(names.first_slot[name + 1] - base):
+        if allowance < 0:
+            return -1.0
+        listed, role = names.word[base + slot], names.role[base + slot]
+        if role == at.LEGAL and work.step[slot, at.STEP_HOW] != at.MISSING:
+            legal |= passages.role[work.step[slot, at.STEP_FIRST]] == at.LEGAL
+        if role <= at.PARTICLE or work.step[slot, at.STEP_HOW] != at.MISSING:
+            continue
+        spelt, information = names.spelling[listed][: names.length[listed]], names.information[listed]
+        penalty = _absence(role, information, True, weights)
+        for word in range(first, end):
+            typed = passages.letters[passages.first_letter[word] : passages.first_letter[word + 1]]
+            if work.taken[word] or max(typed[0], spelt[0]) > LAST_LETTER:
+                continue
+            if _abbreviates(typed, spelt, person):
+                how, penalty = at.ABBREVIATED, weights.abbreviated
+                initial |= len(typed) == 1
+            else:
+                unshared = _unshared(typed, spelt, work) if passages.role[word] == at.PLAIN else 1.0
+                if unshared >= _RESEMBLES:
+                    continue
+                how, penalty = at.RESEMBLES, weights.resembles + weights.resembles_share * unshared
+            penalty += weights.floor * information
+            set_step(work, slot, how, word, word + 1, listed, penalty)
+            break
+        allowance -= penalty
+    return -1.0 if allowance < 0 else weights.initial * initial + weights.legal_form * legal
+
+
+@inlined
+def _abbreviates(typed: NDArray[np.uint8], spelt: NDArray[np.uint8], person: bool) -> bool:
+    """Whether one word is a person's initial for the other or, for others, its start with or without vowels."""
+    matched, shorter = 0, min(len(typed), len(spelt))
+    if typed[0] != spelt[0] or person:
+        return bool(typed[0] == spelt[0] and shorter == 1)
+    for place in range(max(len(typed), len(spelt))):
+        full, short = (spelt[place], typed[matched]) if len(spelt) > len(typed) else (typed[place], spelt[matched])
+        if full == short:
+            matched += 1
+            if matched == shorter:
+                return shorter >= 3
+        elif not VOWELS >> int(full) & 1:
+            break
+    return False
+
+
+@inlined
+def _unshared(typed: NDArray[np.uint8], spelt: NDArray[np.uint8], work: Work) -> float:
+    """The share of their letters outside their longest common subsequence; 1 if they are too short or far apart."""
+    letters = most = 0
+    for cell in range(len(spelt)):
+        letters |= 1 << int(spelt[cell])
+    for place in range(len(typed)):
+        most += letters >> int(typed[place]) & 1
+    both = len(typed) + len(spelt)
+    if min(len(typed), len(spelt)) < 4 or 1 - 2 * min(most, len(spelt)) / both >= _RESEMBLES:
+        return 1.0
+    row = work.row
+    for cell in range(len(spelt) + 1):
+        row[cell] = 0
+    for place in range(len(typed)):
+        diagonal = left = 0
+        for cell in range(len(spelt)):
+            above = row[cell + 1]
+            left = max(above, left, diagonal + (typed[place] == spelt[cell]))
+            row[cell + 1], diagonal = left, above
+    return 1 - 2 * int(row[len(spelt)]) / both
+
+
+@inlined
+def charge_leftovers(job: Job, name: int, first: int, end: int) -> tuple[int, float]:
+    """Charge for the words that found no partner. Returns the number of steps, and what the name as a whole costs."""
+    names, passages, _, weights, work = job
+    base, slots = names.first_slot[name], names.first_slot[name + 1] - names.first_slot[name]
+    goes_by_middle = legal = False
+    for slot in range(slots):
+        goes_by_middle |= names.role[base + slot] == at.MIDDLE and work.step[slot, at.STEP_HOW] == at.EXACT
+    for word in range(first, end):
+        legal |= passages.role[word] == at.LEGAL and work.taken[word] == 0
+    present = absent = descents = 0
+    earliest = latest = -1
+    for slot in range(slots):
+        role, information = names.role[base + slot], names.information[names.word[base + slot]]
+        if work.step[slot, at.STEP_HOW] == at.MISSING:
+            work.penalty[slot] = _absence(role, information, goes_by_middle, weights)
+            absent += int(role > at.PARTICLE)
+        elif role > at.PARTICLE:
+            place = int(work.step[slot, at.STEP_FIRST])
+            present, descents = present + 1, descents + (place < latest)
+            earliest, latest = place if earliest < 0 else earliest, place
+
+    whole = weights.kind if legal and not names.flags[name] & at.COMPANY else 0.0
+    if present == 1 and absent:
+        whole += weights.lone
+    # "FAMILY Given" and "Given FAMILY" are the same order, read round from another start.
+    if descents + (latest > earliest) > 1:
+        whole += weights.order
+    further_name = names.flags[name] & at.PERSON != 0 and present > 1 and absent == 0 and not legal
+    share = weights.extra_person if further_name else weights.extra
+    steps = slots
+    for word in range(first, end):
+        if not work.taken[word]:
+            penalty = weights.filler if passages.role[word] <= at.PARTICLE else share * passages.information[word]
+            set_step(work, steps, at.EXTRA, word, word + 1, -1, penalty)
+            steps += 1
+    return steps, whole
+
+
+@inlined
+def _absence(role: int, information: float, goes_by_middle: bool, weights: Weights) -> float:
+    """What a listed word costs when the screened name lacks it. It is never more with `goes_by_middle`."""
+    if role <= at.PARTICLE:
+        return weights.filler
+    if role == at.MIDDLE:
+        return weights.middle + weights.floor * information
+    if role == at.FIRST_NAME and goes_by_middle and information <= _COMMON_NAME:
+        return information * weights.unused_first_name
+    if role == at.SECOND_SURNAME:
+        return information * weights.second_surname
+    return information * (weights.plain if role == at.PLAIN else weights.essential)
