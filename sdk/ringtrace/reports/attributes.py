@@ -113,7 +113,8 @@ def _hold_hours(evidence: Evidence) -> Computed | None:
     """The median time from a mule's latest receipt to each payment that it then made."""
     mules = set(evidence.own.with_role(Role.INTERMEDIARY))
     receipts: dict[Party, Payment] = {}
-    hours, rows = [], {}
+    hours = []
+    rows: dict[int, Payment] = {}
     for payment in evidence.own.payments:
         if payer(payment) in mules and (receipt := receipts.get(payer(payment))):
             hours.append((payment.timestamp - receipt.timestamp).total_seconds() / 3600)
@@ -160,12 +161,15 @@ def _peer_banks(evidence: Evidence) -> list[str] | None:
 
 
 _NUMBER, _DATE, _TEXT = Kind.NUMBER, Kind.DATE, Kind.TEXT
+# In a cue, NUL marks the value itself and underscores mark the sentence's other values.
+_FILER = r"\x00 (is (reporting|filing)|reports|files)\b|(filed by|(involves|concerns) _+ accounts? (held )?at) \x00"
+_SENT = "(sent|passed on|forwarded|paid out|outgoing|debits|outflows?)"
 _OWN_ACCOUNTS = r"^ (\w+ )?accounts? (held )?(at|with) (\x00own|th\w+ (bank|institution))|^ (of our|customer) account"
 
 # fmt: off
 ATTRIBUTES: tuple[Attribute, ...] = (
     Attribute("filer", Kind.BANK, "Reporting bank", _case(lambda evidence: evidence.bank_name(evidence.case.bank)),
-              "summary", r"\x00 (is (reporting|filing)|reports|files)\b|filed by \x00"),
+              "summary", _FILER),
     Attribute("case_id", Kind.REFERENCE, "Case", _case(attrgetter("case.case_id")), "summary", ""),
     _flow("total_all", Kind.MONEY, "Total of all payments", "summary", "payments", lambda _, rows: total(rows)),
     _flow("count_all", _NUMBER, "Payments", "summary", "payments", lambda _, rows: len(rows)),
@@ -201,7 +205,7 @@ ATTRIBUTES: tuple[Attribute, ...] = (
     _flow("count_internal", _NUMBER, "Internal payments", "what", "internal", lambda _, rows: len(rows)),
 
     Attribute("passed_share", Kind.PERCENT, "Sent, as a share of received", partial(_passed_on, share=True),
-              cue=r"(sent|passed on|forwarded|paid out|outgoing|debits|outflows?)\b(?!.*(retain|kept|remain)).*\x00"),
+              cue=_SENT + r"\b((?!retain|kept).)*\x00(?! (was )?(retain|kept|remain))"),
     Attribute("retained", Kind.MONEY, "Received and not sent on", partial(_passed_on, share=False),
               cue=r"(retain\w+|kept|leaving|difference of)( \w+)? \x00|\x00 (was retained|remained|stayed)"),
     Attribute("hold_hours", _NUMBER, "Median hours from a receipt to the next payment", _hold_hours, cue=r"^ hours?"),

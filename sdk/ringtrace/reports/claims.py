@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ringtrace.reports.mentions import Mention, Sentence
+from ringtrace.reports.mentions import Mention, Sentence, lower
 from ringtrace.reports.values import Kind
 
 Way = Literal["in", "out", "internal"]
 Side = Literal["payer", "payee"]
 
 _WAY = re.compile(
-    r"""\b(?:
+    r"""\b(?=[a-gior-tpw][a-z]{2})(?:
       (?P<internal>internal(?:ly)?|among\ themselves|between\ (?:the|these|its|our)\ (?:own\ )?accounts)
     | (?P<paid_in>(?:was|were|been)\ (?:\w+ly\ |then\ )?(?:credited|paid|sent)(?!\ (?:to|on|out|by|from|in|between)\b))
     | (?P<in>receiv(?:e[sd]?|ing)|collected|gathered|took\ in|taken\ in|came\ in|arrived|credited|deposited
@@ -25,6 +25,7 @@ _WAY = re.compile(
 _STRONG_BREAK = re.compile(r";|, (?:and|but|while|then|of which|whereas)\b| (?:but|while|whereas) ")
 _WEAK_BREAK = re.compile(r",| and | then | before | after | against ")
 _PREPOSITION = re.compile(r"\b(from|to|into|by)\b(?! (?:date|up)\b)")
+_PASSIVE = re.compile(r"\b(?:was|were|been|being) (?:\w+ )?$")
 _EXAMPLES = re.compile(r"including|such as|among them")
 _PARTIES = (Kind.NAME, Kind.ACCOUNT, Kind.BANK)
 _OPPOSITE: dict[Side, Side] = {"payer": "payee", "payee": "payer"}
@@ -41,19 +42,21 @@ class Claim:
     sides: dict[int, Side | None] = field(default_factory=dict)  # by each mention's start
     examples: set[int] = field(default_factory=set)  # parties named as some of many
 
+    own_subject: bool = False  # as in "the account sent": only the bank's own accounts can be meant
+
     def of(self, *kinds: Kind) -> list[Mention]:
         return [mention for mention in self.mentions if mention.kind in kinds]
 
 
 def blanked(text: str, sentence: Sentence) -> str:
     """The sentence in lower case, with the same offsets, and with each mention's characters replaced by `_`."""
-    pieces, position = [], sentence.start
+    pieces: list[str] = []
+    position = sentence.start
     for mention in sentence.mentions:
         pieces += text[position : mention.start], "_" * (mention.end - mention.start)
         position = mention.end
     pieces.append(text[position : sentence.end])
-    # "İ" is the one letter that grows when lowered.
-    return "".join(pieces).replace("İ", "I").lower().replace("\n", " ")
+    return lower("".join(pieces)).replace("\n", " ")
 
 
 def read_claims(words: str, offset: int, mentions: list[Mention]) -> Iterator[Claim]:
@@ -76,6 +79,9 @@ def read_claims(words: str, offset: int, mentions: list[Mention]) -> Iterator[Cl
         inside = [mention for mention in mentions if start <= mention.start - offset < end]
         claim = _claim(words[start:end], verb, offset, inside)
         before = [mention for mention in inside if verb and mention.start - offset < verb.start()]
+        if verb and not any(mention.kind in _PARTIES for mention in (*header, *before)):
+            passive = _PASSIVE.search(words, start, verb.start()) or words.startswith(" by ", verb.end())
+            claim.own_subject = not passive
         if start == 0:
             header = before
         else:
@@ -107,7 +113,9 @@ def _claim(words: str, verb: re.Match[str] | None, offset: int, mentions: list[M
             side = None
             continue
         if prepositions := _PREPOSITION.findall(lead):
-            side = {"from": "payer", "by": subject or "payer"}.get(prepositions[-1], "payee")  # type: ignore[assignment]
+            side = (
+                "payer" if prepositions[-1] == "from" else (subject or "payer") if prepositions[-1] == "by" else "payee"
+            )
             giving_examples = False
         elif side is None and subject and mention.kind in _PARTIES:
             # "paid account 7" names the other side; "the receipts of account 7" does not.

@@ -88,7 +88,8 @@ def _row(cell: str, values: Iterable[str]) -> str:
 
 
 def as_html(report: Report) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for link in report.links:
         rows = ", ".join(f"{source.table} {source.key}" for source in link.sources[:8])
         more = f" and {len(link.sources) - 8} more" if len(link.sources) > 8 else ""

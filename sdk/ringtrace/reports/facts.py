@@ -65,6 +65,17 @@ _HOLDER_FIELDS = {
 }
 
 
+# How a report names each detail of a holder that is missing.
+GAP_LABELS = {
+    "name": "the holder's name",
+    "birth_date": "date of birth",
+    "occupation": "line of work",
+    "address": "address",
+    "tax_id": "tax number",
+    "opened_on": "opening date",
+}
+
+
 def address(customer: Customer) -> str:
     region = " ".join(filter(None, [customer.region, customer.postal_code]))
     return one_line(", ".join(filter(None, [customer.street, customer.city, region, customer.country])))

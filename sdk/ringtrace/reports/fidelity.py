@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple
 from ringtrace.errors import InputError
 from ringtrace.reports.claims import Claim, blanked, read_claims
 from ringtrace.reports.evidence import Books, Party
-from ringtrace.reports.facts import Fact, FactSheet
-from ringtrace.reports.mentions import Mention, Scanner, Sentence
+from ringtrace.reports.facts import GAP_LABELS, Fact, FactSheet
+from ringtrace.reports.mentions import JOINERS, Mention, Scanner, Sentence
 from ringtrace.reports.names import stray_names
-from ringtrace.reports.recompute import agrees, judge
+from ringtrace.reports.recompute import agrees, hedge_of, judge
 from ringtrace.reports.templates import PLACEHOLDER, Link
 from ringtrace.reports.values import WORDED, Kind, one_line
 
@@ -24,10 +24,12 @@ MAX_VALUES_IN_SENTENCE = 200
 Rule = Literal["unsupported", "misplaced", "recompute", "peer", "placeholder", "empty"]
 
 _FIGURES = (Kind.MONEY, Kind.NUMBER, Kind.PERCENT, Kind.DATE, Kind.TIME)
+# A count of days or of accounts may also be that of just the payments that a sentence describes.
+_ALSO_OF_PAYMENTS = ("duration_days", "account_count")
 _PARTIES = (Kind.NAME, Kind.ACCOUNT)
 _TOLD = re.compile(r"^,? (has |also )?(disclos|report(ed|s) that|state[sd]|said|says|told|confirm|advis|answer|respon)")
 _HOLDS = re.compile(
-    r"^(['’]s|,)? ?\(?((which |who )?(holds|owns|is held by|belongs to)|held by|in the name of)? ?(account)? ?$"
+    r"^(['’]s|,)? ?\(?((which |who )?(holds|owns|is held by|belongs to)|held by|in the name of|on)? ?(account)? ?$"
 )
 _AT = re.compile(r"^\)?,? (is |was )?(held )?(at|with) $")
 
@@ -76,13 +78,18 @@ class _Check:
         self._subject: frozenset[Party] = frozenset()
         self._facts: dict[Kind | None, list[Fact]] = {}
         self._parties: dict[tuple[Kind | None, str], set[Party]] = {}
-        self._worded: dict[tuple[Kind | None, str], list[Fact]] = {}
+        self._exact: dict[tuple[Kind | None, object], list[Fact]] = {}
         for fact in sheet.everything():
             self._facts.setdefault(fact.kind, []).append(fact)
-            for value in fact.value if fact.kind in WORDED else ():
-                self._worded.setdefault((fact.kind, value), []).append(fact)
+            for value in fact.value if fact.kind in WORDED or fact.kind is Kind.MONEY else [fact.value]:
+                self._exact.setdefault((fact.kind, value), []).append(fact)
                 if fact.kind is Kind.NAME and fact.about:
                     self._parties.setdefault((Kind.NAME, value), set()).add(fact.about)
+        cues: dict[Kind | None, set[str]] = {}
+        for entry in (*sheet.attributes, *self._facts.get(Kind.DATE, ())):
+            if entry.cue and entry.name not in _ALSO_OF_PAYMENTS:
+                cues.setdefault(entry.kind, set()).add(entry.cue)
+        self._cues = {kind: re.compile("|".join(sorted(patterns))) for kind, patterns in cues.items()}
         for books in self._evidence.books:
             names = {bank: self._evidence.bank_name(bank) for bank in {bank for bank, _ in books.parties}}
             for party in books.parties:
@@ -122,6 +129,8 @@ class _Check:
         mentions = [mention for mention in sentence.mentions if mention is not teller]
         named = frozenset().union(*(self._resolve(mention) for mention in mentions if mention.kind in _PARTIES))
         self._neighbours(mentions)
+        if mentions and mentions[0].lead.startswith("not on record"):
+            self._said_to_be_missing(mentions[0])
         open_mentions = [
             mention for mention in mentions if not self._settle(mention, sentence, words, books, named or self._subject)
         ]
@@ -144,11 +153,24 @@ class _Check:
 
     def _neighbours(self, mentions: Sequence[Mention]) -> None:
         """A name beside an account must be its holder's, and a bank after it must be its bank."""
+        listed: set[str] = set()
         for first, second in pairwise(mentions):
             holding = {first.kind, second.kind} == {Kind.NAME, Kind.ACCOUNT} and _HOLDS.match(second.lead)
             located = first.kind in _PARTIES and second.kind is Kind.BANK and _AT.match(second.lead)
             if (holding or located) and not self._resolve(first) & self._resolve(second):
                 self._fault(second.start, second.end, "misplaced", f"does not go with {first.value}")
+            listed = listed | {first.value} if first.kind is Kind.BANK and second.lead in JOINERS else set()
+            if second.kind is Kind.BANK and second.value in listed:
+                self._fault(second.start, second.end, "misplaced", "is listed twice")
+
+    def _said_to_be_missing(self, mention: Mention) -> None:
+        parties = self._resolve(mention) & self._evidence.own.accounts
+        if mention.kind is Kind.ACCOUNT and not parties:
+            self._fault(mention.start, mention.end, "misplaced", "is not one of the bank's accounts in the case")
+        for party in parties:
+            for name, label in GAP_LABELS.items():
+                if label in mention.trail and name in self._sheet.holders[party]:
+                    self._fault(mention.start, mention.end, "misplaced", f"does have this on record: {label}")
 
     def _settle(self, mention: Mention, sentence: Sentence, words: str, books: Books, named: frozenset[Party]) -> bool:
         """Match a value to a fact. False leaves it to be judged as part of a claim about payments."""
@@ -164,7 +186,7 @@ class _Check:
             else:
                 self._fault(mention.start, mention.end, "misplaced", "is not the role of the accounts named")
             return True
-        facts = self._worded.get((kind, mention.value), [])
+        facts = self._exact.get((kind, mention.value), [])
         if kind is Kind.TEXT:
             fitting = [fact for fact in facts if not fact.about or not named or fact.about in named]
             if fitting:
@@ -216,9 +238,8 @@ class _Check:
             context = _context(mention, sentence, words)
         fitting = [
             fact
-            for fact in self._facts.get(mention.kind, ())
+            for fact in self._with_value(mention)
             if fact.cue is not None
-            and has_value(fact, mention)
             and re.search(fact.cue, context)
             and (not fact.about or not named or fact.about in named)
             and (fact.name != "disclosed_on" or books is self._evidence.own or fact.sources[0].bank == books.bank)
@@ -227,16 +248,25 @@ class _Check:
             self._accept(mention, fitting, books)
             # The busiest day is also the day of the payments that the sentence goes on to count.
             return fitting[0].name != "peak_date"
+        # Where a date opens a sentence with other figures, the later words may be about those.
+        if mention.kind is Kind.DATE and sum(other.kind in _FIGURES for other in sentence.mentions) > 1:
+            context = f"{mention.lead}\x00"
         if mention.kind is Kind.PERCENT or self._is_cued(mention, context):
             self._reject(mention, "")
             return True
         return False
 
+    def _with_value(self, mention: Mention) -> list[Fact]:
+        facts = self._facts.get(mention.kind, [])
+        if mention.kind is Kind.DATE and mention.value and mention.value[0] == mention.value[1]:
+            return self._exact.get((mention.kind, mention.value[0]), [])
+        if mention.kind is Kind.NUMBER and not hedge_of(mention):
+            return self._exact.get((mention.kind, mention.value), [])
+        return [fact for fact in facts if fact.cue is not None and has_value(fact, mention)]
+
     def _is_cued(self, mention: Mention, context: str) -> bool:
-        """Whether the words beside a date or an amount call it something other than a payment's."""
-        cues = {fact.cue for fact in self._facts.get(mention.kind, ())} if mention.kind is not Kind.NUMBER else set()
-        near = mention.lead + "\x00" if mention.kind is Kind.DATE else context
-        return any(cue and re.search(cue, near) for cue in cues)
+        """Whether the words beside a figure call it something that the payments alone do not give."""
+        return mention.kind in self._cues and bool(self._cues[mention.kind].search(context))
 
     def _accept(self, mention: Mention, facts: Iterable[Fact], books: Books) -> None:
         usable = [fact for fact in facts if fact.origin != "peer" or fact.sources[0].bank == books.bank]
@@ -259,7 +289,8 @@ class _Check:
 
     def _reject(self, mention: Mention, problem: str) -> None:
         same = next((fact for fact in self._facts.get(mention.kind, ()) if has_value(fact, mention)), None)
-        if same and mention.kind in _FIGURES:
+        # Small numbers and dates equal some fact by chance, so only the recomputation is of help there.
+        if same and mention.kind in _FIGURES and (mention.kind is Kind.MONEY or not problem):
             reason = f"is the fact [{same.name}], which does not belong here"
             self._fault(mention.start, mention.end, "misplaced", f"{reason}: {problem}" if problem else reason)
         elif problem:

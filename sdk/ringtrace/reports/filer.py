@@ -50,15 +50,15 @@ class FincenProfile(Record):
 
 
 class GoamlProfile(Record):
-    """`fields` and `accounts` hold values by element name, in the codes of the bank's own financial intelligence unit."""
+    """`fields` and `accounts` hold values by element name, in the codes of the unit that gets the report."""
 
     xsd: Path
     code_lists: Path | None = None
     currency: Text
     rates: Rates = Field({}, description="In `currency`.")
-    fields: dict[str, Any] = {}
-    banks: dict[str, dict[str, Any]] = {}
-    accounts: dict[str, dict[str, Any]] = {}
+    fields: dict[str, Any] = Field({})
+    banks: dict[str, dict[str, Any]] = Field({})
+    accounts: dict[str, dict[str, Any]] = Field({})
 
 
 class Filer(Record):

@@ -178,5 +178,5 @@ def _code_faults(root: Element, profile: GoamlProfile) -> list[str]:
     return [
         f"{name}: '{element.text}' is not in the code list"
         for element in root.iter()
-        if (name := element.tag.rpartition("}")[2]) in code_lists and element.text not in map(str, code_lists[name])
+        if (name := element.tag.rpartition("}")[2]) in code_lists and element.text not in [*map(str, code_lists[name])]
     ]

@@ -24,8 +24,8 @@ _MONTH = "|".join(f"{name[:3]}(?:{name[3:]}|\\.)?" for name in MONTHS)
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 
 _VALUE = re.compile(
-    rf"""(?<!\w)(?:
-      (?P<fixed>314\(b\)|(?<=out\ of\ )100\b|(?<=\d/)100\b)
+    rf"""(?<!\w)(?=[-\d$€£A-Z]|as\ |[zotfsen][enwhoil][reiouvfxgnl])(?:
+      (?P<fixed>314\(b\)|two(?=\ ends)|(?<=out\ of\ )100\b|(?<=\d/)100\b)
     | (?P<iso>\d{{4}}-\d\d-\d\d)\b
     | (?P<slashed>\d\d?[/.]\d\d?[/.]\d{{4}})\b
     | (?:(?P<day_first>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?)?(?P<month>{_MONTH})(?!\w)
@@ -41,12 +41,11 @@ _VALUE = re.compile(
     )""",
     re.VERBOSE,
 )
-_TOKEN = re.compile(r"\w+|\S")
 _PREFIXES = {
     Kind.ACCOUNT: re.compile(r"(?i)\b(accounts?|a/c)( numbers?| nos?\.)?:? #?$"),
     Kind.REFERENCE: re.compile(r"(?i)\b(references?|ref\.?|case( is)?|transaction|id):? #?$"),
 }
-_JOINERS = (", ", " and ", ", and ")
+JOINERS = (", ", " and ", ", and ")
 _NOT_CURRENCIES = frozenset({"UTC", "SAR", "AML", "KYC", "ACH", "ATM", "THE", "AND", "DOB"})
 
 
@@ -76,7 +75,7 @@ class Sentence:
 class Scanner:
     def __init__(self, sheet: FactSheet) -> None:
         self._sheet = sheet
-        self._literals: dict[str, dict[str, list[Kind]]] = {}
+        self._literals: dict[str, list[Kind]] = {}
         self._currencies: set[str] = set()
         evidence = sheet.evidence
         for fact in sheet.everything():
@@ -99,10 +98,8 @@ class Scanner:
             self._learn(statement.rstrip("."), Kind.TEXT)
 
     def _learn(self, text: str, kind: Kind) -> None:
-        if first := _TOKEN.match(text):
-            kinds = self._literals.setdefault(first[0].lower(), {}).setdefault(text, [])
-            if kind not in kinds:
-                kinds.append(kind)
+        if text and kind not in (kinds := self._literals.setdefault(text, [])):
+            kinds.append(kind)
 
     def sentences(self, text: str) -> list[Sentence]:
         found = [*self._known(text), *self._values(text)]
@@ -119,26 +116,31 @@ class Scanner:
             return True
         literal, *kinds = mention.value
         before = text[max(0, mention.start - 20) : mention.start]
-        listing = earlier and text[earlier[-1].end : mention.start] in _JOINERS and earlier[-1].kind
+        listing = earlier and text[earlier[-1].end : mention.start] in JOINERS and earlier[-1].kind
         if listing and re.match(r" (\w+ )?(payment|account|bank)s?\b", text[mention.end : mention.end + 30]):
             listing = None
         plain = literal.isalpha() or (literal.isdigit() and len(literal) < 5) or len(literal) < 3
         announced = [kind for kind in kinds if kind in _PREFIXES and _PREFIXES[kind].search(before)]
         usable = announced or [kind for kind in kinds if kind not in _PREFIXES or not plain or kind is listing]
+        if Kind.BANK in usable and Kind.NAME in usable:
+            # A bank may itself be a customer.
+            usable = [Kind.NAME if text.startswith((" (account", " holds", " on account"), mention.end) else Kind.BANK]
         if usable:
             mention.kind, mention.value = usable[0], literal
         return bool(usable)
 
     def _known(self, text: str) -> Iterator[Mention]:
-        for token in _TOKEN.finditer(text):
-            if candidates := self._literals.get(token[0].lower()):
-                start = token.start()
-                for literal, kinds in candidates.items():
-                    end = start + len(literal)
-                    written = text[start:end]
-                    same = written == literal or (" " in literal and written.lower() == literal.lower())
-                    if same and not (literal[-1].isalnum() and _continues(text, end)):
-                        yield Mention(start, end, None, [literal, *kinds])
+        lowered = lower(text)
+        for literal, kinds in self._literals.items():
+            # Only a phrase may change its case: the name Long is not the word "long".
+            needle, haystack = (lower(literal), lowered) if " " in literal else (literal, text)
+            start = haystack.find(needle)
+            while start >= 0:
+                end = start + len(literal)
+                inside = start and text[start - 1].isalnum() and literal[0].isalnum()
+                if not inside and not (literal[-1].isalnum() and _continues(text, end)):
+                    yield Mention(start, end, None, [literal, *kinds])
+                start = haystack.find(needle, start + 1)
 
     def _values(self, text: str) -> Iterator[Mention]:
         named = [one_line(currency) for currency in self._currencies if not re.fullmatch("[A-Z]{3}|", currency)]
@@ -199,6 +201,11 @@ class Scanner:
         return day, day
 
 
+def lower(text: str) -> str:
+    """Lower case of the same length: "İ" is the one letter that would grow."""
+    return text.replace("İ", "I").lower()
+
+
 def _continues(text: str, end: int) -> bool:
     """Whether a word or number goes on, as `12` does in `12A` and `12.50`."""
     following = text[end : end + 2]
@@ -212,7 +219,7 @@ def _time(found: re.Match[str]) -> time | None:
     return time(hour, minute) if hour < 24 and minute < 60 else None
 
 
-_SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bDr)(?<!\b[Nn]o)(?<!\bRef)[.!?]+(?:\s+|$)|\n\s*\n\s*")
+_SENTENCE_END = re.compile(r"[.!?](?<!\b(?:Mr|Ms|Dr|No|no).)(?<!\b(?:Mrs|Ref).)(?:\s+|$)|\n\n+")
 
 
 def _split(text: str, mentions: list[Mention]) -> list[Sentence]:
@@ -221,7 +228,7 @@ def _split(text: str, mentions: list[Mention]) -> list[Sentence]:
     position = 0
     for mention in [*mentions, None]:
         stop = mention.start if mention else len(text)
-        for end in _SENTENCE_END.finditer(text, position, stop):
+        for end in _SENTENCE_END.finditer(text, position, stop) if stop - position > 1 or not mention else ():
             sentence = sentences[-1]
             sentence.end = end.start()
             if sentence.mentions:

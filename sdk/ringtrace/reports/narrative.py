@@ -1,13 +1,13 @@
 """The default narrative: rules pick the facts, and sentence templates word them."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import date
 
 from ringtrace.model.case import Payment
 from ringtrace.reports.attributes import bank_names, has_times
 from ringtrace.reports.evidence import Books, Party, payee, payer
-from ringtrace.reports.facts import Fact, Facts, FactSheet, Origin
+from ringtrace.reports.facts import GAP_LABELS, Fact, Facts, FactSheet, Origin
 from ringtrace.reports.templates import Phrase, Sentences, say
 from ringtrace.reports.values import Kind, listed, total
 
@@ -69,17 +69,21 @@ class Narrative:
             section("who") + self._holders(),
             section("what") + section("how"),
             self._timeline(),
-            section("why") + [self._other("reason", reason) for reason in self._sheet.reasons],
+            section("why") + self.reasons(),
             *self.closing(),
         ]
+
+    def reasons(self) -> Paragraph:
+        return [self._other("reason", reason) for reason in self._sheet.reasons]
 
     def closing(self) -> list[Paragraph]:
         """What no draft may leave out: sanctions hits, disclosures, the investigator's statements, and the gaps."""
         sheet = self._sheet
         statements = [Fact("statement", Kind.TEXT, (text,), text, (), "analyst") for text in sheet.statements]
+        hits = [self._other("sanctions", hit) for hit in sheet.hits[:MAX_HITS]]
         silent = set(self._evidence.case.peers) - set(self._evidence.peers) or not self._evidence.peers
         return [
-            [self._other("sanctions", hit) for hit in sheet.hits[:MAX_HITS]],
+            [*hits, self._other("more_hits", {}) if len(sheet.hits) > MAX_HITS else []],
             *map(self._disclosure, self._evidence.peers.values()),
             [[statement] for statement in statements],
             [*self.gaps(), self._other("undisclosed", {}) if silent else []],
@@ -99,13 +103,10 @@ class Narrative:
 
     def _missing(self, party: Party) -> tuple[str, ...]:
         holder = self._own.holders.get(party)
-        labels = {"name": "the holder's name", "birth_date": "date of birth", "occupation": "line of work"}
-        labels |= {"address": "address", "tax_id": "tax number", "opened_on": "opening date"}
-        if holder and holder.kind == "company":
-            del labels["birth_date"]
-        return tuple(label for name, label in labels.items() if name not in self._sheet.holders[party])
+        known = {*self._sheet.holders[party], *(["birth_date"] if holder and holder.kind == "company" else [])}
+        return tuple(label for name, label in GAP_LABELS.items() if name not in known)
 
-    def _other(self, key: str, facts: Facts | dict[str, Fact | Phrase]) -> Phrase:
+    def _other(self, key: str, facts: Mapping[str, Fact | Phrase]) -> Phrase:
         return say(self._sentences["other"][key], facts)
 
     def _busiest(self, books: Books, limit: int) -> list[Party]:

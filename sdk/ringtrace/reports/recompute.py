@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ringtrace.model.case import Payment, Role
 from ringtrace.reports.claims import Claim, Side
 from ringtrace.reports.evidence import Books, Party, payee, payer
-from ringtrace.reports.mentions import Mention
+from ringtrace.reports.mentions import JOINERS, Mention
 from ringtrace.reports.values import Kind, mean, one_line, show_amount
 
 _PARTY: dict[Side | None, Callable[[Payment], Party]] = {"payer": payer, "payee": payee}
 _STATISTIC = re.compile(
     r"(?P<sum>total|\bsum|aggregat|altogether|combined|in all|\bworth\b|(?:came|amount\w+|add\w* up) to)"
-    r"|(?P<max>largest|highest|biggest|maximum|up to)|(?P<min>smallest|lowest|minimum|rang\w+)|(?P<mean>averag|\bmean\b)"
+    r"|(?P<max>largest|highest|biggest|maximum|up to)|(?P<min>smallest|lowest|minimum|rang\w+)"
+    r"|(?P<mean>averag|\bmean\b)"
 )
 _UNIT = re.compile(
     r" (?:[a-z]+ ){0,2}?(?:(?P<payments>payment|transfer|transaction|credit|debit|deposit|wire|receipt|withdrawal)"
@@ -26,7 +27,15 @@ _ROLE_SUBJECT = re.compile(r"\b(?:(source)|(intermediar|mule)|(destination))")
 _ONE_SUBJECT = re.compile(r"\b(it|he|she|th(e|is) (same )?(account|customer|holder|subject|company))\b")
 _FIRST = re.compile(r"\b(first|earliest|began|beginning|started|starting)\b")
 _LAST = re.compile(r"\b(last|latest|final|ended|ending)\b")
+_HEDGES = {
+    "about": ("about ", "approximately ", "roughly ", "around ", "some ", "nearly ", "almost "),
+    "above": ("more than ", "in excess of ", "at least ", "over "),
+    "below": ("less than ", "under ", "at most "),
+}
+_HEDGE_WORDS = tuple(word for words in _HEDGES.values() for word in words)
 _ABOUT = Decimal("0.05")
+# Amounts are shown to eight decimals.
+_UNSHOWN = Decimal("1e-8")
 
 # What a name, an account id or a bank's name in the text may stand for.
 Resolve = Callable[[Mention], frozenset[Party]]
@@ -39,28 +48,31 @@ class Verdict(NamedTuple):
 
 def agrees(mention: Mention, written: Decimal, actual: Decimal) -> bool:
     """Equal as shown, or near enough after a word such as "about" or "more than"."""
-    if written == actual or abs(written - actual) < Decimal("1e-8"):
+    if written == actual or abs(written - actual) < _UNSHOWN:
         return True
-    if re.search(r"(about|approximately|roughly|around|some|nearly|almost) $", mention.lead):
+    hedge = hedge_of(mention)
+    if hedge == "about":
         return abs(written - actual) <= abs(actual) * _ABOUT
-    if re.search(r"(more than|in excess of|at least|just over) $", mention.lead):
-        return written <= actual
-    if re.search(r"(less than|under|at most) $", mention.lead):
-        return written >= actual
-    return mention.kind is Kind.MONEY and mention.lead.endswith("over ") and written <= actual
+    return (hedge == "above" and written <= actual) or (hedge == "below" and written >= actual)
+
+
+def hedge_of(mention: Mention) -> str | None:
+    if not mention.lead.endswith(_HEDGE_WORDS):
+        return None
+    # "Over 5 days" and "over 3 routes" are no comparisons.
+    if mention.lead.endswith("over ") and mention.kind is Kind.NUMBER:
+        return None
+    return next(hedge for hedge, words in _HEDGES.items() if mention.lead.endswith(words))
 
 
 def judge(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[Party]) -> Verdict:
     """The best of the readings that the claim's words allow."""
-    best: Verdict | None = None
+    verdicts = []
     for rows in _readings(claim, books, resolve, last_subject):
-        verdict = Verdict(rows, [*_faults(claim, rows, books, resolve)])
-        if not verdict.faults:
-            return verdict
-        if best is None or (not best.rows and rows) or (rows and len(verdict.faults) < len(best.faults)):
-            best = verdict
-    assert best is not None  # noqa: S101
-    return best
+        verdicts.append(Verdict(rows, [*_faults(claim, rows, books, resolve)]))
+        if not verdicts[-1].faults:
+            break
+    return min(verdicts, key=lambda verdict: (not verdict.rows, len(verdict.faults)))
 
 
 def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[Party]) -> Iterator[list[Payment]]:
@@ -76,12 +88,12 @@ def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozen
     if claim.subject and claim.way != "internal":
         own, other = (payer, payee) if claim.subject == "payer" else (payee, payer)
         external = [row for row in rows if other(row) not in books.accounts]
-        if claim.subject in named:
+        if claim.subject in named and not claim.own_subject:
             readings.append(external)
         else:
             subject = _implied_subject(claim, books, last_subject)
             readings = [[row for row in scope if own(row) in subject] for scope in (external, rows)]
-            if named and not readings[1]:
+            if named and not claim.own_subject and not readings[1]:
                 readings.append(rows)
     yield from readings
     # "USD 500 and USD 700, a total of USD 1,200" speaks of just the payments that it lists.
@@ -154,11 +166,10 @@ def _statistics(claim: Claim) -> Iterator[tuple[Mention, str | None]]:
             earlier = claim.mentions[:index]
             start = max((place + 1 for place, other in enumerate(earlier) if other.kind is Kind.MONEY), default=0)
             lead = "".join(other.lead for other in claim.mentions[start : index + 1])
-            found = [*_STATISTIC.finditer(lead)][-1:] or [
-                _STATISTIC.match(mention.trail.lstrip(" ").removeprefix("in "))
-            ]
-            statistic = found[0].lastgroup if found[0] else None
-            ranging = bool(found[0] and found[0][0].startswith("rang"))
+            after = _STATISTIC.match(mention.trail.lstrip(" ").removeprefix("in "))
+            found = [after, *_STATISTIC.finditer(lead)][-1]
+            statistic = found.lastgroup if found else None
+            ranging = bool(found and found[0].startswith("rang"))
         yield mention, statistic
 
 
@@ -186,13 +197,9 @@ def _money_fault(mention: Mention, statistic: str | None, rows: Sequence[Payment
     values = [row.amount for row in rows if one_line(row.currency) == currency]
     if not values:
         return f"none of the payments described is in {currency}"
-    if statistic is None and len(values) > 1 and agrees(mention, written, sum(values, Decimal(0))):
-        return None
-    if statistic is None and all(agrees(mention, written, value) for value in values):
-        return None
-    if statistic is None and mention.lead.strip(" ,") in ("", "and") and any(_is(mention, row) for row in rows):
-        return None
-    if statistic is None and mention.trail.startswith((",", " and ")) and any(_is(mention, row) for row in rows):
+    # With no word for it, an amount is the total, or that of each payment, or one item of a list.
+    in_list = mention.lead in JOINERS or mention.trail in JOINERS
+    if statistic is None and (any if in_list else all)(agrees(mention, written, value) for value in values):
         return None
     measures: dict[str | None, Callable[[list[Decimal]], Decimal]] = {"max": max, "min": min, "mean": mean}
     actual = measures[statistic](values) if statistic in measures else sum(values, Decimal(0))

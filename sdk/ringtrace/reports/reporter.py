@@ -95,17 +95,21 @@ class Reporter:
         if not self._loki:
             return self.write(sheet)
         report = self.write(sheet, self._loki.paragraphs(sheet))
-        if not report.findings:
+        problems = [finding.message for finding in report.findings]
+        if not any(link.fact.startswith("total_") for link in report.links):
+            problems.append("it states no total")
+        if not problems:
             return report
-        problem = report.findings[0].message
-        notice = f"The model's draft failed the fidelity check ({problem}), so this is the default narrative."
+        notice = f"The model's draft failed the fidelity check ({problems[0]}), so this is the default narrative."
         return replace(self.write(sheet), notice=notice)
 
     def write(self, sheet: FactSheet, paragraphs: list[Paragraph] | None = None) -> Report:
         """A checked report from a model's paragraphs or, without them, from the templates."""
         narrative = Narrative(sheet, self._sentences)
         author: Author = "template" if paragraphs is None else "model"
-        text, links = compose(narrative.paragraphs() if paragraphs is None else paragraphs + narrative.closing())
+        text, links = compose(
+            narrative.paragraphs() if paragraphs is None else [*paragraphs, narrative.reasons(), *narrative.closing()]
+        )
         return Report(sheet, text, author, links, check(text, sheet)[0], _gaps(narrative))
 
     def check(

@@ -23,7 +23,7 @@ def _load(path: Path, _changed: int) -> Any:
 
     try:
         # XSD 1.0 would load a schema marked as 1.1 as empty. The sandbox keeps imports to the schema's own folder.
-        return xmlschema.XMLSchema11(str(path), allow="sandbox", defuse="always")
+        return xmlschema.XMLSchema11(str(path), base_url=str(path.parent), allow="sandbox", defuse="always")
     except (xmlschema.XMLSchemaException, SyntaxError) as error:
         raise InputError(f"{path}: not a usable XML schema: {str(error).splitlines()[0]}") from None
 
