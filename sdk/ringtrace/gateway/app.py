@@ -14,6 +14,7 @@ from ringtrace.gateway import api, reference
 from ringtrace.gateway.auth import CurrentGateway, Role, require
 from ringtrace.gateway.metrics import Metrics
 from ringtrace.gateway.middleware import Safeguards
+from ringtrace.gateway.review.app import install as install_review
 from ringtrace.gateway.service import Gateway
 from ringtrace.model.base import Record
 
@@ -41,6 +42,7 @@ def create_app(gateway: Gateway) -> FastAPI:
 
         allowed = Depends(require(Role.SCREENER, Role.ANALYST, Role.APPROVER))
         app.include_router(screening_router(lambda: gateway.screener or screener), prefix="/v1", dependencies=[allowed])
+    install_review(app, gateway)
     return app
 
 

@@ -1,0 +1,27 @@
+"""`ringtrace review`: open the review page on one bank's folder from a simulation."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def review(
+    folder: Annotated[Path, typer.Argument(help="One bank's folder, with cases.json and perhaps customers.json.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port, on loopback. Default: any free one.")] = 0,
+    filer: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="The filer's profile. Default: FOLDER/filer.toml.")
+    ] = None,
+    state: Annotated[Path | None, typer.Option(help="Where notes and drafts are kept. Default: FOLDER/review.")] = None,
+) -> None:
+    """Review a bank's cases in the browser, until Ctrl-C."""
+    from ringtrace.gateway.review.local import serve_folder
+
+    def announce(link: str) -> None:
+        typer.echo(f"Open this link, which works once:\n  {link}")
+
+    serve_folder(folder, announce, port=port, state=state, filer=filer)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(review)

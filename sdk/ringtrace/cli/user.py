@@ -1,0 +1,71 @@
+"""`ringtrace user`: who may sign in to a gateway's review page."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ringtrace.cli._gateway_options import CONFIG, ConfigFile, local_user, open_store
+
+if TYPE_CHECKING:
+    from ringtrace.gateway.review.users import Users
+
+Name = Annotated[str, typer.Argument(help="One person's name for signing in. The audit log shows it.")]
+RoleName = Annotated[str, typer.Option("--role", help="analyst, approver or auditor.")]
+
+
+@contextmanager
+def _users(config: Path) -> Iterator["Users"]:
+    from ringtrace.gateway.review.users import Users
+
+    with open_store(config) as store:
+        yield Users(store)
+
+
+def _ask_password() -> str:
+    """Never from an argument, which other local users could read."""
+    if sys.stdin.isatty():
+        return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True))
+    return sys.stdin.readline().rstrip("\r\n")
+
+
+def add(name: Name, role: RoleName, config: ConfigFile = CONFIG) -> None:
+    """Add a user. The password is asked for, or read from standard input."""
+    with _users(config) as users:
+        users.add(name, role, _ask_password(), local_user())
+
+
+def password(name: Name, config: ConfigFile = CONFIG) -> None:
+    """Set a new password, unlock the user and end their logins."""
+    with _users(config) as users:
+        users.set_password(name, _ask_password(), local_user())
+
+
+def change(name: Name, role: RoleName, config: ConfigFile = CONFIG) -> None:
+    """Give a user another role, and end their logins."""
+    with _users(config) as users:
+        users.set_role(name, role, local_user())
+
+
+def remove(name: Name, config: ConfigFile = CONFIG) -> None:
+    """Remove a user at once. Their notes and audit entries stay."""
+    with _users(config) as users:
+        users.remove(name, local_user())
+
+
+def list_users(config: ConfigFile = CONFIG) -> None:
+    """Show each user's name and role."""
+    with _users(config) as users:
+        for user in users.each():
+            typer.echo(f"{user.name}  {user.role}")
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Manage the review page's users.", no_args_is_help=True, rich_markup_mode=None)
+    for command in (add, password, change, remove):
+        group.command()(command)
+    group.command("list")(list_users)
+    app.add_typer(group, name="user")

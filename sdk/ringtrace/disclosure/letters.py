@@ -1,0 +1,108 @@
+"""Questions and answers, sealed so that the coordinator cannot read them or tell a refusal from a disclosure."""
+
+import zlib
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from ringtrace.crypto.identity import Identity
+from ringtrace.crypto.prf import digest
+from ringtrace.disclosure.parts import Part, own_accounts
+from ringtrace.errors import InputError, PeerError
+from ringtrace.model.base import Record
+from ringtrace.model.charter import MAX_MEMBERS, Charter
+from ringtrace.model.disclosure import Disclosure
+from ringtrace.wire.codec import Message
+from ringtrace.wire.envelope import Channel, pack, unpack
+
+MAX_CONTENT_BYTES = 8 << 20
+MAX_BASIS = 200
+
+# Compressed contents are padded to the first size that fits. The smallest holds all but the very largest cases.
+_SIZES = (32_000, 180_000, 900_000)
+_MAX_AMOUNT, _MAX_DECIMALS = Decimal(10) ** 18, 30
+
+RequestId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+
+
+class Question(Record):
+    request_id: RequestId
+    case_id: str = Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")
+    parts: tuple[Part, ...] = Field(min_length=1, max_length=len(Part))
+    legal_basis: str = Field(max_length=MAX_BASIS, pattern=r"^[^\p{Cc}]+$")
+
+
+class Answer(Record):
+    """With no disclosure it is a refusal, which gives no reason: the bank may not even hold the case."""
+
+    request_id: RequestId
+    disclosure: Disclosure | None = None
+
+    @model_validator(mode="after")
+    def _plausible(self) -> Self:
+        if (told := self.disclosure) is None:
+            return self
+        if len(told.legal_basis) > MAX_BASIS or len(told.peers) > MAX_MEMBERS:
+            raise ValueError("the legal basis or the list of banks is too long")
+        for payment in told.payments:
+            amount = payment.amount
+            if amount.copy_abs() > _MAX_AMOUNT or abs(int(amount.as_tuple().exponent)) > _MAX_DECIMALS:
+                raise ValueError("a payment's amount is out of range")
+            if payment.timestamp.tzinfo or not 1900 <= payment.timestamp.year <= 2200:
+                raise ValueError("a payment's time is out of range, or is not plain UTC")
+            if not own_accounts(payment, told.bank):
+                raise ValueError("a payment touches no account of the disclosing bank")
+        return self
+
+
+class _Content(Record):
+    version: Literal[1] = 1
+    message: Question | Answer
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DisclosureLetter(Message):
+    """The one kind that an envelope's readable header names, whatever is inside."""
+
+    packed: bytes
+
+
+def packed(message: Question | Answer) -> bytes:
+    content = _Content(message=message).model_dump_json().encode()
+    compressed = zlib.compress(content)
+    if len(content) > MAX_CONTENT_BYTES or len(compressed) > _SIZES[-1]:
+        raise InputError("this is too much for one letter: leave out some accounts, or the payments")
+    return compressed.ljust(next(size for size in _SIZES if size >= len(compressed)), b"\0")
+
+
+class Seal:
+    """Signs a letter and encrypts it to one member's key in the charter, and opens those sent to this bank."""
+
+    def __init__(self, charter: Charter, bank: str, identity: Identity) -> None:
+        self.peers = frozenset(charter.names) - {bank}
+        # The consortium's name outlasts revisions of its charter, and so do letters that are under way.
+        context = digest("disclosure", charter.consortium.encode())
+        keys = {card.name: card.encryption_key for card in charter.members}
+        self._channel = Channel(bank, identity, identity, context, charter.cards, keys)
+
+    def close(self, recipient: str, message: Question | Answer) -> bytes:
+        if recipient not in self.peers:
+            raise InputError(f"{recipient} is not another member of the consortium")
+        return pack([self._channel.seal(recipient, 0, DisclosureLetter(packed(message)))])
+
+    def open(self, sender: str, letter: bytes) -> Question | Answer:
+        if sender not in self.peers:
+            raise PeerError(sender, "it is not another member of the consortium")
+        envelope, *others = unpack(letter, sender)
+        if others:
+            raise PeerError(sender, "a letter holds more than one envelope")
+        opened, inflater = self._channel.open(envelope, sender, 0, DisclosureLetter), zlib.decompressobj()
+        try:
+            content = inflater.decompress(opened.packed, MAX_CONTENT_BYTES + 1)
+            if not inflater.eof:
+                raise PeerError(sender, f"its letter is cut short, or unpacks to over {MAX_CONTENT_BYTES:,} bytes")
+            return _Content.model_validate_json(content).message
+        except (zlib.error, ValidationError):
+            raise PeerError(sender, "its letter is neither a valid question nor a valid answer") from None

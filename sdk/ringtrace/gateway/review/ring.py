@@ -1,0 +1,132 @@
+"""A ring as one bank sees it: its own books joined with what peers have disclosed, each fact with its origin."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+
+from ringtrace.model.case import Case, CaseAccount, Payment, Role
+from ringtrace.model.customer import Customer
+from ringtrace.model.disclosure import Disclosure
+
+Key = tuple[str, str]  # (bank, account)
+Origin = Literal["own", "peer", "hidden"]
+
+
+@dataclass
+class Account:
+    """`hidden` accounts are known only as someone's counterparty. `open_book`: its bank's payments are in view."""
+
+    bank: str
+    account: str
+    origin: Origin = "hidden"
+    roles: list[Role] = field(default_factory=list)
+    holder: Customer | None = None
+    open_book: bool = False
+    listed: bool = False
+
+
+@dataclass
+class Entry:
+    """One payment. It appears once, however many banks have it in their books; the first of them gives its details."""
+
+    payment: Payment
+    origin: Origin
+    told_by: list[str]
+
+    @property
+    def payer(self) -> Key:
+        return self.payment.payer_bank, self.payment.payer_account
+
+    @property
+    def payee(self) -> Key:
+        return self.payment.payee_bank, self.payment.payee_account
+
+
+class Ring:
+    def __init__(self, case: Case, customers: Iterable[Customer], disclosures: Sequence[Disclosure]) -> None:
+        self.case = case
+        self.accounts: dict[Key, Account] = {}
+        self.entries: list[Entry] = []
+        self._alike: dict[Hashable, list[Entry]] = defaultdict(list)
+        self._add(case.bank, "own", case.accounts, case.payments, customers)
+        for bank in dict.fromkeys(told.bank for told in disclosures):
+            # A later answer replaces each part that it gives again, as it does in a report.
+            answers = [told for told in reversed(disclosures) if told.bank == bank]
+            self._add(
+                bank,
+                "peer",
+                next((told.accounts for told in answers if told.accounts), ()),
+                next((told.payments for told in answers if told.payments), ()),
+                next((told.customers for told in answers if told.customers), ()),
+            )
+        for hit in case.sanctions_hits:
+            self._account((case.bank, hit.account)).listed = True
+        self.entries.sort(key=lambda entry: entry.payment.timestamp.replace(tzinfo=None))
+
+    def doubted(self, entry: Entry) -> bool:
+        """Whether a peer claims a payment to or from this bank that this bank's own case lacks."""
+        return entry.origin == "peer" and self.case.bank in (entry.payer[0], entry.payee[0])
+
+    def routes(self) -> dict[tuple[Key, Key], list[Entry]]:
+        """The payments from each account to another, by one bank's books, so that no difference is counted twice."""
+        told = defaultdict(list)
+        for entry in sorted(self.entries, key=lambda entry: entry.origin != "own"):
+            told[entry.payer, entry.payee].append(entry)
+        return {
+            route: [entry for entry in entries if entries[0].told_by[0] in entry.told_by]
+            for route, entries in told.items()
+        }
+
+    def own_totals(self) -> tuple[dict[str, Decimal], dict[str, Decimal]]:
+        """What the bank's accounts in the case received from other banks, and what they paid to them."""
+        payments, bank = self.case.payments, self.case.bank
+        return (
+            totals(payment for payment in payments if payment.payer_bank != bank),
+            totals(payment for payment in payments if payment.payee_bank != bank),
+        )
+
+    def _account(self, key: Key) -> Account:
+        return self.accounts.setdefault(key, Account(*key))
+
+    def _add(
+        self,
+        bank: str,
+        origin: Origin,
+        accounts: Iterable[CaseAccount],
+        payments: Iterable[Payment],
+        customers: Iterable[Customer],
+    ) -> None:
+        def claim(account: str) -> Account:
+            claimed = self._account((bank, account))
+            claimed.origin = origin
+            return claimed
+
+        for listed in accounts:
+            claim(listed.account).roles.append(listed.role)
+        for customer in customers:
+            claim(customer.account).holder = customer
+        matched: dict[Hashable, int] = defaultdict(int)
+        for payment in payments:
+            entry = Entry(payment, origin, [bank])
+            for key in (entry.payer, entry.payee):
+                self._account(key)
+                if key[0] == bank:
+                    claim(key[1]).open_book = True
+            # Two banks give one payment different references, and their clocks differ.
+            likeness = entry.payer, entry.payee, payment.amount, payment.currency
+            alike, position = self._alike[likeness], matched[likeness]
+            matched[likeness] += 1
+            if position < len(alike):
+                alike[position].told_by.append(bank)
+            else:
+                alike.append(entry)
+                self.entries.append(entry)
+
+
+def totals(payments: Iterable[Payment]) -> dict[str, Decimal]:
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    for payment in payments:
+        sums[payment.currency] += payment.amount
+    return dict(sums)

@@ -1,0 +1,161 @@
+"""What every request must pass: the right host, no other site behind it, a login, a role and a form token."""
+
+import hashlib
+import hmac
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import parse_qsl, urlsplit
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import ImmutableMultiDict
+
+from ringtrace.disclosure import State
+from ringtrace.errors import InputError
+from ringtrace.gateway.review.rendering import templates
+from ringtrace.gateway.review.site import Site
+from ringtrace.gateway.roles import Principal, Role
+from ringtrace.store.case_records import StoredCase
+
+MAX_FIELDS = 10_000
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_POLICY = (
+    "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+
+
+@dataclass
+class Visit:
+    request: Request
+    form: ImmutableMultiDict[str, str]
+    user: Principal | None = None
+
+    @property
+    def site(self) -> Site:
+        site: Site = self.request.app.state.site
+        return site
+
+    @property
+    def base(self) -> str:
+        return str(self.request.scope["root_path"])
+
+    @property
+    def actor(self) -> str:
+        assert self.user is not None  # noqa: S101
+        return self.user.name
+
+    @property
+    def cookie(self) -> str:
+        """Browsers share cookies between the ports of a host, so each bank's has its own name."""
+        return f"ringtrace_{hashlib.sha256(self.site.store.bank.encode()).hexdigest()[:8]}"
+
+    @property
+    def secret(self) -> str:
+        return self.request.cookies.get(self.cookie, "")
+
+    @property
+    def token(self) -> str:
+        """Goes in each form. Only a page of this login can know it."""
+        return hmac.digest(self.secret.encode(), b"form", "sha256").hex()
+
+    def field(self, name: str) -> str:
+        return self.form.get(name, "")
+
+    def number(self, name: str) -> int:
+        if not (text := self.field(name)).isdecimal() or len(text) > 9:
+            raise InputError(f"the form's {name} is not a number")
+        return int(text)
+
+    def case(self, case_id: str) -> StoredCase:
+        if (stored := self.site.store.cases.get(case_id)) is None:
+            raise HTTPException(404, "there is no such case")
+        return stored
+
+    def audit(self, kind: str, **details: object) -> None:
+        self.site.store.audit.record(kind, self.actor, **details)
+
+    def page(self, template: str, status_code: int = 200, /, **values: object) -> Response:
+        site, user = self.site, self.user
+        mine = [State.OPEN, State.PROPOSED] if user and user.role is Role.APPROVER else [State.OPEN]
+        text = templates.get_template(template).render(
+            base=self.base,
+            user=user,
+            token=self.token,
+            bank=site.store.bank,
+            desk=site.desk,
+            local=site.admit is not None,
+            may_act=user is not None and user.role is not Role.AUDITOR,
+            waiting=site.register.count(outgoing=False, states=mine) if user and site.desk else 0,
+            stopped=user and site.desk and site.store.switch.stopped(),
+            **values,
+        )
+        return HTMLResponse(text, status_code, {"Content-Security-Policy": _POLICY})
+
+    def go(self, path: str) -> Response:
+        return RedirectResponse(self.base + path, 303)
+
+    def welcome(self, secret: str, path: str) -> Response:
+        response, url = self.go(path), self.request.url
+        secure = url.scheme == "https" or url.hostname not in _LOOPBACK
+        response.set_cookie(self.cookie, secret, path=self.base, secure=secure, httponly=True, samesite="lax")
+        return response
+
+
+def download(data: bytes, name: str, media_type: str) -> Response:
+    """`name` is made of a case id and fixed words, so it needs no quoting."""
+    return Response(data, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+def _check_host(request: Request, site: Site) -> None:
+    """Another site can point a name of its own at this address. With TLS the browser refuses that by itself."""
+    if request.url.scheme != "https" and request.url.hostname not in (*_LOOPBACK, *map(str.lower, site.hosts)):
+        raise HTTPException(421, "the page is not served under this name; a proxy's name belongs in [review] hosts")
+
+
+def _check_origin(request: Request) -> None:
+    relation, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    own = relation == "same-origin" if relation else origin is None or urlsplit(origin).netloc == request.url.netloc
+    if not own:
+        raise HTTPException(403, "a form from another site was refused")
+
+
+async def _arrive(request: Request) -> Visit:
+    _check_host(request, request.app.state.site)
+    fields = []
+    if request.method == "POST":
+        _check_origin(request)
+        try:
+            fields = parse_qsl((await request.body()).decode(), errors="strict", max_num_fields=MAX_FIELDS)
+        except ValueError:
+            raise InputError(f"a form is UTF-8 text with {MAX_FIELDS:,} fields at most") from None
+    visit = Visit(request, ImmutableMultiDict([(name, value.replace("\r\n", "\n")) for name, value in fields]))
+    request.state.visit = visit
+    if any("\0" in value for _, value in [*fields, *request.query_params.multi_items()]):
+        raise InputError("text may not hold a NUL character")
+    return visit
+
+
+Anyone = Annotated[Visit, Depends(_arrive)]
+
+
+def _admit(*roles: Role) -> object:
+    def check(visit: Anyone) -> Visit:
+        visit.user = visit.site.users.holder(visit.secret)
+        if visit.user is None:
+            raise HTTPException(401, "you are not signed in, or your login has ended")
+        if visit.request.method == "POST" and not hmac.compare_digest(
+            visit.field("token").encode(), visit.token.encode()
+        ):
+            raise HTTPException(403, "the form belongs to another login: open the page again")
+        if visit.user.role not in roles:
+            raise HTTPException(403, f"this needs the role {' or '.join(roles)}")
+        return visit
+
+    return Depends(check)
+
+
+Reader = Annotated[Visit, _admit(Role.ANALYST, Role.APPROVER, Role.AUDITOR)]
+Investigator = Annotated[Visit, _admit(Role.ANALYST, Role.APPROVER)]
+Approver = Annotated[Visit, _admit(Role.APPROVER)]
+Auditor = Annotated[Visit, _admit(Role.AUDITOR)]
