@@ -113,6 +113,11 @@ def test_preflight_names_what_is_wrong(consortium, damage, name, finding):
     assert re.match(finding, checks(consortium.folder / "alpha", status=1)[name])
 
 
+def test_preflight_chooses_a_period_that_the_policy_allows(consortium):
+    consortium.restart("alpha", "[policy]\nmax_period_days = 30")
+    assert checks(consortium.folder / "alpha")["policy"] == "ok: a run for 2024-01-05 to 2024-02-03 would be admitted"
+
+
 def test_preflight_doubts_a_thin_period_and_a_list_that_matches_no_account(consortium):
     home = consortium.folder / "alpha"
     (home / "never.csv").write_text("account\nUNKNOWN1\n")

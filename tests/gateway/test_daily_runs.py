@@ -75,7 +75,14 @@ def test_every_exchange_is_in_a_log_that_verifies_and_names_no_customer(consorti
     released = [entry.details["reply"]["sha256"] for entry in entries if entry.kind == "reply.released"]
     assert released == [hashlib.sha256(reply).hexdigest() for reply in replies]
     decisions = [entry.kind for entry in entries if not entry.kind.startswith(("message.", "reply."))]
-    assert decisions == ["gateway.started", "charter.adopted", "run.admitted", "case.opened", "run.completed"]
+    assert decisions == [
+        "gateway.started",
+        "charter.adopted",
+        "run.admitted",
+        "run.accounts",
+        "case.opened",
+        "run.completed",
+    ]
     assert [result.cases for result in results] == [gateway.store.runs.latest_result().cases]
 
     gateway.store.audit.export_to(tmp_path / "log", "ida")

@@ -112,7 +112,9 @@ def test_account_lists_decide_who_takes_part_and_are_read_for_each_run(consortiu
     assert [own.account for own in consortium.cases("beta")[0].case.accounts] == [f"MULE{n}" for n in range(1, 6)]
 
     consortium.restart("beta", "[policy]\nonly_accounts = 'accounts.csv'")
+    listed.write_text("account\n")
     assert consortium.run().cases == 0
+    assert "no account of this bank took part" in consortium.last_run("beta").outcome.warnings[0]
     listed.write_text("account\n" + "".join(f"MULE{number}\n" for number in range(6)))
     assert consortium.run().cases == 1
 

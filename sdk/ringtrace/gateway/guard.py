@@ -30,6 +30,7 @@ class PolicyGuard:
         self.only = read_accounts(policy.only_accounts) if policy.only_accounts else None
         self.never = read_accounts(policy.never_accounts) if policy.never_accounts else None
         self.admitted: Invitation | None = None
+        self.allowed_accounts = self.excluded_accounts = 0
 
     def admit(self, invitation: Invitation) -> None:
         policy = self._policy
@@ -58,6 +59,8 @@ class PolicyGuard:
             excluded |= ~is_listed(accounts, self.only)
         if self.never is not None:
             excluded |= maybe_listed(accounts, self.never)
+        self.excluded_accounts = int(excluded.sum())
+        self.allowed_accounts = len(accounts) - self.excluded_accounts
         return excluded
 
 

@@ -1,7 +1,9 @@
 """Checks before a run, and a count of what the run would send. No run starts, and no peer hears of it."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 import polars as pl
@@ -22,8 +24,7 @@ from ringtrace.onboarding import load_identity, node_key_path
 from ringtrace.runtime.participant import preview
 from ringtrace.store import Store
 
-# Flower refuses a node whose clock is further ahead than this.
-_CLOCK_SECONDS = 10
+_DOUBTFUL_SKEW_SECONDS = 3
 
 
 class Check(Record):
@@ -51,7 +52,7 @@ def preflight(
     party: Party | None = None,
     identity: Identity | None = None,
 ) -> Preflight:
-    """Run every check that the failures before it allow. The period is the whole ledger unless one is given."""
+    """Run every check that the failures before it allow. The default period is as much of the ledger as may run."""
     checker = _Checker(config, period, party, identity)
     try:
         checks = tuple(checker.run(offline))
@@ -141,7 +142,7 @@ class _Checker:
         detail = f"{skew:.0f} s {'ahead of' if self.clock_lead > 0 else 'behind'} the coordinator's"
         if skew > self.config.policy.max_clock_skew_seconds:
             raise PolicyError(f"{detail}, which is over max_clock_skew_seconds")
-        if skew > _CLOCK_SECONDS:
+        if skew > _DOUBTFUL_SKEW_SECONDS:
             raise _DoubtError(detail)
         return f"within {int(skew) + 1} s of the coordinator's"
 
@@ -164,7 +165,9 @@ class _Checker:
         accounts = pl.concat(own).unique().collect(engine="streaming").to_series()
         if accounts.is_empty():
             raise InputError(f"no payment names {bank!r} as its bank; the ledger and the charter must use one name")
-        self.accounts, self.period = accounts, self.period or Period(first_day=first, last_day=last)
+        days = min((last - first).days + 1, self.config.policy.max_period_days or sys.maxsize)
+        self.period = self.period or Period(first_day=last - timedelta(days - 1), last_day=last)
+        self.accounts = accounts
         detail = f"{count:,} payments from {first} to {last}"
         if (self.period.last_day - last).days > 3 or (first - self.period.first_day).days > 3:
             raise _DoubtError(f"{detail}, which leaves part of the period empty")

@@ -20,6 +20,7 @@ from ringtrace.store.runs import RunStatus
 log = logging.getLogger(__name__)
 
 _STOPPED = "the bank's stop switch is on"
+_NO_ACCOUNTS = "no account of this bank took part: its account lists allow none, or its ledger has none in the period"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class RunHooks:
 class _Attempt:
     attempt_id: str
     participant: Participant
+    warnings: tuple[str, ...]
 
 
 class Runner:
@@ -93,9 +95,13 @@ class Runner:
         reply = participant.handle(request)
         if guard.admitted is None:
             raise PolicyError("the run began without an invitation")
-        self._store.runs.begin(guard.admitted.attempt_id, guard.admitted.period)
-        log.info("joined attempt %s", guard.admitted.attempt_id)
-        return _Attempt(guard.admitted.attempt_id, participant), reply
+        attempt_id = guard.admitted.attempt_id
+        accounts = {"allowed": guard.allowed_accounts, "excluded": guard.excluded_accounts}
+        with self._store.write():
+            self._store.runs.begin(attempt_id, guard.admitted.period)
+            self._store.audit.record("run.accounts", GATEWAY, attempt_id=attempt_id, **accounts)
+        log.info("joined attempt %s", attempt_id)
+        return _Attempt(attempt_id, participant, () if guard.allowed_accounts else (_NO_ACCOUNTS,)), reply
 
     def _continue(self, request: bytes) -> tuple[_Attempt, bytes]:
         if self._attempt is None:
@@ -109,7 +115,8 @@ class Runner:
             raise
 
     def _commit(self, attempt: _Attempt, request: bytes, reply: bytes) -> RunResult | None:
-        result = attempt.participant.result and self._hooks.screen(attempt.participant.result)
+        if result := attempt.participant.result:
+            result = self._hooks.screen(result.model_copy(update={"warnings": result.warnings + attempt.warnings}))
         with self._store.write():
             # The switch may have been thrown while the round was being worked out.
             withheld = self._store.switch.stopped() is not None
