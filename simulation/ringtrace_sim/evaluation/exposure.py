@@ -27,9 +27,7 @@ class Exposure:
 
     received: dict[str, int]  # Bytes that the honest bank got, by kind of message.
     whole: int  # An honest run shows the target's whole hidden set, in a case.
-    right_confirmed: (
-        int  # A source forged for the right guess gets a case that joins two of the guessed accounts.
-    )
+    right_confirmed: int  # A source forged for the right guess gets a case that joins two of the guessed accounts.
     wrong_confirmed: int  # The same, for a random guess of the same size.
     unseen: int  # Of all the above, those whose case the peer does not hold.
 
