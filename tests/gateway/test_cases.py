@@ -79,11 +79,13 @@ def test_a_ring_that_a_later_run_splits_stays_one_case(sqlite_store):
     assert stored_ids(sqlite_store) == [("whole", "left", "right")]
 
 
-def test_rings_that_touch_stay_apart_while_runs_report_them_apart(sqlite_store):
+def test_rings_that_touch_stay_apart_even_when_a_run_finds_only_one(sqlite_store):
     shared = [payment("beta/S", "alpha/M0")]
     for run in "12":
         sqlite_store.cases.add([case(f"a{run}", shared + through("M1")), case(f"b{run}", shared + through("M2"))])
-    assert stored_ids(sqlite_store) == [("a1", "a2"), ("b1", "b2")]
+    sqlite_store.cases.add([case("a3", shared + through("M1"))])
+    sqlite_store.cases.add([case("a4", shared + through("M1")), case("c4", shared + through("M3"))])
+    assert stored_ids(sqlite_store) == [("a1", "a2", "a3", "a4"), ("b1", "b2"), ("c4",)]
 
 
 @pytest.mark.parametrize(

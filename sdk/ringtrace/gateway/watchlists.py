@@ -36,7 +36,9 @@ class Watchlists:
             return self._screener
 
     def _open(self) -> Screener:
-        return open_screener(self._lists, factory=self._factory, clearances=self._clearances)
+        screener = open_screener(self._lists, factory=self._factory, clearances=self._clearances)
+        screener.screen(["warm up"])  # Kernels compile on first use, which should not be while a peer waits.
+        return screener
 
     def _files(self) -> list[tuple[str, int, int]]:
         files = (file for path in self._lists for file in (path, *path.glob("*")) if file.is_file())

@@ -1,7 +1,6 @@
 """Writing one run's reports into the stored cases."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -24,7 +23,11 @@ class CaseIntake:
         self._time = now()
         self._reports = {case.case_id: case for case in reports}
         self._marks = {case.case_id: merging.marks(case) for case in reports}
-        self._known_ids: set[str] = set()
+        self._known_ids: dict[str, str] = {
+            row.case_id: row.stored_as
+            for batch in batches(self._reports)
+            for row in db.execute(select(case_ids).where(case_ids.c.case_id.in_(batch)))
+        }
         self._new_marks: dict[str, set[bytes]] = {}
         self._stored_as: dict[str, str] = {}
         self._absorbed: dict[str, str] = {}
@@ -33,7 +36,7 @@ class CaseIntake:
         self.events: list[Event] = []
 
     def run(self) -> Intake:
-        groups = list(merging.same_rings(self._shared_marks()))
+        groups = list(merging.same_rings(self._shared_marks(), self._known_ids.items()))
         stored = {
             row.case_id: row
             for batch in batches([case_id for _, stored_ids in groups for case_id in stored_ids])
@@ -49,23 +52,19 @@ class CaseIntake:
         self._write([self._open(case) for case in self._reports.values() if case.case_id not in self._stored_as])
         return Intake.model_validate({**self._outcome, "absorbed": list(self._absorbed)})
 
-    def _shared_marks(self) -> dict[tuple[str, str], float]:
-        """For each report and stored case whose periods overlap, the marks that they share. A shared id decides."""
+    def _shared_marks(self) -> dict[tuple[str, str], set[bytes]]:
+        """For each new report and stored case whose periods overlap, the marks that they share."""
         holders = defaultdict(list)
-        for case_id, marks in self._marks.items():
-            for mark in marks:
+        for case_id in self._marks.keys() - self._known_ids.keys():
+            for mark in self._marks[case_id]:
                 holders[mark].append(self._reports[case_id])
-        shared: dict[tuple[str, str], float] = defaultdict(float)
+        shared: dict[tuple[str, str], set[bytes]] = defaultdict(set)
         marked = select(case_marks, cases.c.first_day, cases.c.last_day).join(cases)
         for batch in batches(holders):
             for mark, stored_id, first_day, last_day in self._db.execute(marked.where(case_marks.c.mark.in_(batch))):
                 for case in holders[mark]:
                     if first_day <= case.period.last_day and case.period.first_day <= last_day:
-                        shared[case.case_id, stored_id] += 1
-        for names in batches(self._reports):
-            for row in self._db.execute(select(case_ids).where(case_ids.c.case_id.in_(names))):
-                self._known_ids.add(row.case_id)
-                shared[row.case_id, row.stored_as] = math.inf
+                        shared[case.case_id, stored_id].add(mark)
         return shared
 
     def _open(self, case: Case) -> dict[str, Any]:

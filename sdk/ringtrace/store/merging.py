@@ -2,12 +2,14 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 from operator import attrgetter
 
 from ringtrace.model.case import Case, Payment, Role
 from ringtrace.model.period import Period
+
+_Node = tuple[int, str]  # 0 and a reported id, or 1 and a stored id
 
 _ROUTE = ("payer_bank", "payer_account", "payee_bank", "payee_account")
 _route = attrgetter(*_ROUTE)
@@ -27,18 +29,23 @@ def marks(case: Case) -> set[bytes]:
     return {hashlib.blake2b(ascii(mark).encode(), digest_size=16).digest() for mark in found}
 
 
-def same_rings(shared: Mapping[tuple[str, str], float]) -> Iterator[tuple[set[str], set[str]]]:
-    """Group (reported ids, stored ids), given how many marks each such pair shares.
+def same_rings(
+    shared: Mapping[tuple[str, str], Set[bytes]], named: Iterable[tuple[str, str]] = ()
+) -> Iterator[tuple[set[str], set[str]]]:
+    """Group (reported ids, stored ids), given the marks that each such pair shares and the pairs `named` alike.
 
-    Each case joins only the one on the other side that it shares most with. A report that bridges two stored cases
-    thus joins them, while two rings that touch, and that every run reports apart, stay apart.
+    Each case joins only the one on the other side that it shares most with, and only by a mark that the other's own
+    best match does not account for. A report that bridges two stored cases thus joins them, while two rings that
+    merely touch stay apart, even in a run that finds only one of them.
     """
-    best: dict[tuple[int, str], tuple[int, str]] = {}
-    for reported, stored in sorted(shared, key=lambda pair: (-shared[pair], pair)):
-        best.setdefault((0, reported), (1, stored))
-        best.setdefault((1, stored), (0, reported))
+    best: dict[_Node, tuple[_Node, Set[bytes]]] = {}
+    for pair in sorted(shared, key=lambda pair: (-len(shared[pair]), pair)):
+        reported, stored = enumerate(pair)
+        best.setdefault(reported, (stored, shared[pair]))
+        best.setdefault(stored, (reported, shared[pair]))
+    links = [(one, other) for one, (other, marks) in best.items() if best[other][0] == one or marks - best[other][1]]
     joined = defaultdict(set)
-    for one, other in best.items():
+    for one, other in (*links, *map(enumerate, named)):
         joined[one].add(other)
         joined[other].add(one)
     while joined:
