@@ -133,6 +133,8 @@ class Oracle:
         first, last = span(when)
         own, other = ("payee", "payer") if verb == "received" else ("payer", "payee")
         rows = self.flows[verb]
+        if verb == "sent" and not who.startswith("the account"):
+            rows = [row for row in self.rows if row.payer_bank == self.case.bank]
         if self.in_timeline:
             rows = [row for row in rows if first <= row.timestamp.date() <= last]
         if not who.startswith("the account"):
@@ -234,7 +236,7 @@ RULES = [
         (r"The median time from a receipt to the next onward payment was (?P<hours>[\d.,]+) hours?", Oracle.held),
         (r"In all, (?P<count>\d+) payments had round amounts", lambda self, count: int(count) == sum(row.amount % 100 == 0 for row in self.rows)),
         (rf"The busiest day was (?P<date>{DAY}), with (?P<count>\d+) payments", Oracle.busiest),
-        (r"A joint analysis with other banks found that money moved from (?P<sources>\d+) sources? to (?P<destinations>\d+) destinations? over (?P<width>\d+) parallel routes?, through (?:up to )?(?P<layers>\d+) layers? of intermediaries", Oracle.shape),
+        (r"A joint analysis with other banks found that money moved from (?P<sources>\d+) sources? to (?P<destinations>\d+) destinations? over (?P<width>\d+) parallel routes?, through (?P<layers>\d+) layers? of intermediaries", Oracle.shape),
         (r"The counterparties at the ends of the ring overlap by (?P<share>\d+)%", lambda self, share: near(share, 100 * self.case.shape.similarity, 0)),
         (r"The same ring also involves (?P<count>\d+) other member banks", lambda self, count: int(count) == len(self.case.peers)),
         (r"The same ring also involves (?P<names>.+)", lambda self, names: banks(names) == {*self.case.peers}),

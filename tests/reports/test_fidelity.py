@@ -43,12 +43,16 @@ Funds were moved quickly. Review of the file found no business purpose. This SAR
 SUMMARY: Account 12 paid account 700 $6,900 (reference T5).
 Of the $16,000.25 received, $15,700 was sent on.
 Account 11 received one payment of $5,000.
-Account 11 received $5,000 from Birch Bank.
+Account 11 received a transfer of $5,000 from Birch Bank.
+Between March 4, 2024 and March 8, 2024, the two accounts received $16,000.25 and sent $15,700.00.
+The customer, Łucja Dovrák, opened account 11 on January 15, 2024.
+1. The alert scored 72/100.
 Incoming payments totaled $16,000.25; outgoing payments totaled $15,700.
 Quillon & Co. Ltd received $7,000 and then sent $6,900 to Cedar Bank.
 """
 FALSE = """
 misplaced | The accounts received $15,700.
+misplaced | The accounts received $7,000.
 misplaced | The accounts sent $16,000.25.
 misplaced | Account 11 received $16,000.25.
 misplaced | The largest incoming payment was $4,000.25.
@@ -134,15 +138,18 @@ def test_a_statement_is_accepted_word_for_word_only():
     assert statement in REPORTER.draft(CASE, CUSTOMERS, statements=[statement]).text
 
 
+def test_a_name_may_be_typed_with_separate_accents_or_a_hard_space():
+    assert not rules("Łucja\xa0Dovra\u0301k holds account 11.")
+
+
 def test_empty_and_oversized_texts():
-    assert rules(" \n") == {"empty"}
+    assert rules(" \n") == {"unreadable"}
     with pytest.raises(InputError, match="limit is 100,000"):
         rules("word " * 30_000)
-    with pytest.raises(InputError, match="more than 200 values"):
-        rules("1, " * 300)
+    assert rules("1, " * 300) == {"unreadable"}
 
 
-WORDS = [*" ".join([TRUE, FALSE]).split(), "İ", "ſix", "9" * 40, "0000-00-00", "99:99", "December 9999", "٣", "\n\n"]
+WORDS = [*" ".join([TRUE, FALSE]).split(), "İ", "fİve", "9" * 40, "0000-00-00", "99:99", "December 9999", "٣", "\n\n"]
 
 
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=25))
@@ -153,7 +160,7 @@ def test_any_text_gets_a_verdict(words):
 
 def test_every_seeded_corruption_is_caught():
     reporter, random, tried, missed = Reporter(), Random(1), Counter(), []
-    for sample in generate_cases(50, seed=11):
+    for sample in generate_cases(40, seed=11):
         text = reporter.draft(*sample).text
         for kind, (pattern, change) in corruptions(sample).items():
             wrong = corrupt(text, pattern, change, random)

@@ -232,7 +232,8 @@ def test_goaml_codes_must_be_in_the_schema_and_the_code_lists(goaml, tmp_path):
 def test_goaml_follows_another_units_schema(tmp_path):
     def element(name, *children, extra=""):
         inside = f"<complexType><sequence>{''.join(children)}</sequence></complexType>" if children else ""
-        return f'<element name="{name}" {extra if children else "type=%r" % "string"}>{inside}</element>'
+        extra = extra if children else 'type="string"'
+        return f'<element name="{name}" {extra}>{inside}</element>'
 
     rows = element("transaction", element("amount_local"), element("transactionnumber"), extra='maxOccurs="unbounded"')
     schema = tmp_path / "unit.xsd"

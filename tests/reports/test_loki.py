@@ -119,7 +119,8 @@ def test_a_new_attribute_is_taught_with_a_few_reports(model):
     loki = teach(load_model(model), "risk", [*map(Example, texts[:10], sheets)])
     right = [("risk" in loki.select(sheet)) == high for sheet, high in zip(sheets[10:], is_high[10:], strict=True)]
     assert sum(right) >= 45
-    assert "It has 2,000 marks." in reporter.write(sheet := sheets[is_high.index(True)], loki.paragraphs(sheet)).text
+    sheet = sheets[is_high.index(True)]
+    assert "It has 2,000 marks." in reporter.write(sheet, loki.paragraphs(sheet)).text
 
 
 def test_bart_trains_too(tmp_path):

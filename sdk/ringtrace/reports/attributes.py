@@ -213,7 +213,7 @@ ATTRIBUTES: tuple[Attribute, ...] = (
     Attribute("peak_date", _DATE, "Busiest day", partial(_busiest, count=False), cue=r"busiest|peak"),
     Attribute("peak_count", _NUMBER, "Payments on the busiest day", partial(_busiest, count=True), flow=True),
 
-    _ring("score", _NUMBER, "Alert score", r"^ (out of|points)|^/100", lambda evidence: rounded(evidence.case.score)),
+    _ring("score", _NUMBER, "Alert score", r"^ (out of|points)|^/$", lambda evidence: rounded(evidence.case.score)),
     _ring("ring_width", _NUMBER, "Parallel routes", r"^ (\w+ )?(route|path|chain)", attrgetter("case.shape.width")),
     _ring("ring_layers", _NUMBER, "Layers of intermediaries", r"^ (\w+ )?layer", attrgetter("case.shape.layers")),
     _ring("ring_sources", _NUMBER, "Sources in the ring", r"^ sources?\b(?! acc)", attrgetter("case.shape.sources")),

@@ -98,6 +98,9 @@ class FactSheet:
         self.attributes = attributes
         self.day_first = day_first
         self.statements = tuple(filter(None, map(one_line, statements)))
+        own = evidence.own
+        # Many attributes rest on the same rows.
+        self._sources = {id(rows): own.sources(rows) for rows in (own.payments, own.incoming, own.outgoing)}
         self.facts: Facts = {}
         for attribute in attributes:
             computed = attribute.compute(evidence) if given is None else (given.get(attribute.name), ())
@@ -152,14 +155,16 @@ class FactSheet:
         if value in ((), {}) or (attribute.kind in WORDED and not all(value)):
             return
         bank = self.evidence.case.bank
-        sources = [row if isinstance(row, Source) else Source("payment", bank, row.transaction_id) for row in rows]
+        sources = self._sources.get(id(rows)) or tuple(
+            row if isinstance(row, Source) else Source("payment", bank, row.transaction_id) for row in rows
+        )
         text = show(attribute.kind, value, day_first=self.day_first)
         self.facts[attribute.name] = Fact(
             attribute.name,
             attribute.kind,
             value,
             text,
-            tuple(sources or [self.case_source]),
+            sources or (self.case_source,),
             attribute.origin,
             attribute.cue,
         )

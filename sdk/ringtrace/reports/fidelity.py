@@ -11,18 +11,20 @@ from typing import Literal, NamedTuple
 from ringtrace.errors import InputError
 from ringtrace.reports.claims import Claim, blanked, read_claims
 from ringtrace.reports.evidence import Books, Party
-from ringtrace.reports.facts import GAP_LABELS, Fact, FactSheet
+from ringtrace.reports.facts import GAP_LABELS, Fact, FactSheet, Origin
 from ringtrace.reports.mentions import JOINERS, Mention, Scanner, Sentence
 from ringtrace.reports.names import stray_names
-from ringtrace.reports.recompute import agrees, hedge_of, judge
+from ringtrace.reports.recompute import NOT_THEN, agrees, hedge_of, judge
 from ringtrace.reports.templates import PLACEHOLDER, Link
 from ringtrace.reports.values import WORDED, Kind, one_line
 
 MAX_CHARACTERS = 100_000
+MAX_SENTENCE = 4_000
 MAX_VALUES_IN_SENTENCE = 200
 
-Rule = Literal["unsupported", "misplaced", "recompute", "peer", "placeholder", "empty"]
+Rule = Literal["unsupported", "misplaced", "recompute", "peer", "placeholder", "unreadable"]
 
+_REACH = 200
 _FIGURES = (Kind.MONEY, Kind.NUMBER, Kind.PERCENT, Kind.DATE, Kind.TIME)
 # A count of days or of accounts may also be that of just the payments that a sentence describes.
 _ALSO_OF_PAYMENTS = ("duration_days", "account_count")
@@ -48,7 +50,7 @@ def check(text: str, sheet: FactSheet) -> tuple[tuple[Finding, ...], tuple[Link,
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the narrative has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
     if not text.strip():
-        return (Finding(0, 0, "empty", "the narrative is empty"),), ()
+        return (Finding(0, 0, "unreadable", "the narrative is empty"),), ()
     return _Check(text, sheet).run()
 
 
@@ -101,8 +103,9 @@ class _Check:
     def run(self) -> tuple[tuple[Finding, ...], tuple[Link, ...]]:
         lower_case_words = set(re.findall(r"\b[a-z]+\b", self._text))
         for sentence in Scanner(self._sheet).sentences(self._text):
-            if len(sentence.mentions) > MAX_VALUES_IN_SENTENCE:
-                raise InputError(f"a sentence of the narrative has more than {MAX_VALUES_IN_SENTENCE} values")
+            if len(sentence.mentions) > MAX_VALUES_IN_SENTENCE or sentence.end - sentence.start > MAX_SENTENCE:
+                self._fault(sentence.start, sentence.start + 30, "unreadable", "starts a sentence too long to check")
+                continue
             words = blanked(self._text, sentence)
             for found in PLACEHOLDER.finditer(words):
                 self._fault(
@@ -134,8 +137,7 @@ class _Check:
         open_mentions = [
             mention for mention in mentions if not self._settle(mention, sentence, words, books, named or self._subject)
         ]
-        for claim in read_claims(words, sentence.start, open_mentions):
-            self._claim(claim, books)
+        self._claims(read_claims(words, sentence.start, open_mentions), books)
         if first := next((mention for mention in mentions if mention.kind in _PARTIES), None):
             self._subject = self._resolve(first)
         elif re.search(r"\baccounts\b", words):
@@ -275,17 +277,23 @@ class _Check:
         else:
             self._fault(mention.start, mention.end, "peer", "comes from a disclosure: say which bank made it")
 
-    def _claim(self, claim: Claim, books: Books) -> None:
-        sides = {claim.sides.get(mention.start) for mention in claim.of(*_PARTIES, Kind.BANK)} - {None}
-        if not claim.of(*_FIGURES, Kind.REFERENCE) and not (claim.way and sides):
-            return
-        rows, faults = judge(claim, books, self._resolve, self._subject)
+    def _claims(self, claims: Iterable[Claim], books: Books) -> None:
+        origin: Origin = "own" if books is self._evidence.own else "peer"
+        faults = []
+        for claim in claims:
+            sides = {claim.sides.get(mention.start) for mention in claim.of(*_PARTIES, Kind.BANK)} - {None}
+            if not claim.of(*_FIGURES, Kind.REFERENCE) and not (claim.way and sides):
+                continue
+            verdict = judge(claim, books, self._resolve, self._subject)
+            faults += verdict.faults
+            sources, wrong = books.sources(verdict.rows), {mention.start for mention, _ in verdict.faults}
+            for mention in claim.mentions if sources else ():
+                if mention.start not in wrong and mention.start not in self._links:
+                    self._links[mention.start] = Link(mention.start, mention.end, f"{mention.kind}", origin, sources)
         for mention, problem in faults:
-            self._reject(mention, problem)
-        sources = books.sources(rows)
-        for mention in () if faults else claim.mentions:
-            origin: Literal["own", "peer"] = "own" if books is self._evidence.own else "peer"
-            self._links.setdefault(mention.start, Link(mention.start, mention.end, f"{mention.kind}", origin, sources))
+            # Dates that open a sentence span all its clauses, so each need fit only one.
+            if not (mention.kind is Kind.DATE and mention.start in self._links and problem == NOT_THEN):
+                self._reject(mention, problem)
 
     def _reject(self, mention: Mention, problem: str) -> None:
         same = next((fact for fact in self._facts.get(mention.kind, ()) if has_value(fact, mention)), None)
@@ -302,8 +310,8 @@ class _Check:
 def _context(mention: Mention, sentence: Sentence, words: str) -> str:
     """The words about a value, which is itself marked by a NUL. They stop at another value of its kind after it."""
     start = mention.start - sentence.start
-    before = words[:start]
+    before = words[max(0, start - _REACH) : start]
     if mention.kind is Kind.DATE and not re.search(r"period|review", before):
-        before = mention.lead
+        before = mention.lead if mention.lead != " on " else before[-40:]
     after = words[mention.end - sentence.start :] if mention.lead in ("", "on ") else mention.trail
-    return f"{before}\x00{after}"
+    return f"{before[-_REACH:]}\x00{after[:_REACH]}"

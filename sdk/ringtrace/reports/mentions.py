@@ -25,7 +25,7 @@ _DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 
 _VALUE = re.compile(
     rf"""(?<!\w)(?=[-\d$€£A-Z]|as\ |[zotfsen][enwhoil][reiouvfxgnl])(?:
-      (?P<fixed>314\(b\)|two(?=\ ends)|(?<=out\ of\ )100\b|(?<=\d/)100\b)
+      (?P<fixed>314\(b\)|(?<![^\n])\d\d?(?=[.)]\ )|two(?=\ ends)|(?<=out\ of\ )100\b|(?<=\d/)100\b)
     | (?P<iso>\d{{4}}-\d\d-\d\d)\b
     | (?P<slashed>\d\d?[/.]\d\d?[/.]\d{{4}})\b
     | (?:(?P<day_first>\d\d?)(?:st|nd|rd|th)?\ (?:of\ )?)?(?P<month>{_MONTH})(?!\w)
@@ -33,7 +33,7 @@ _VALUE = re.compile(
     | (?P<hour>\d\d?):(?P<minute>\d\d)(?::\d\d)?(?:\ ?(?P<half>[aApP])\.?[mM]\b)?
     | (?:(?P<currency>[A-Z]{{3}}|(?:US)?\$|[€£])\ ?)?(?P<sign>(?<![\w.])-)?
       (?:(?P<digits>{_DIGITS})
-        |(?=[A-Za-z])(?P<spelled>(?i:{"|".join(sorted(_SPELLED, key=len, reverse=True))}))
+        |(?=[A-Za-z])(?P<spelled>(?ai:{"|".join(sorted(_SPELLED, key=len, reverse=True))}))
          (?:-(?P<ones>{"|".join(_WORD_NUMBERS.split()[1:10])}))?\b)
       (?:\ ?(?P<scale>{"|".join(_SCALES)}|K|M)\b)?
       (?:(?P<percent>\ ?%|\ per\ ?cent)|\ (?P<unit>[A-Z]{{3}}|dollar|euro|pound)s?\b|(?!\w))
@@ -166,9 +166,9 @@ class Scanner:
         if found["digits"]:
             number = Decimal(found["digits"].replace(",", ""))
         else:
-            number = Decimal(_SPELLED[found["spelled"].casefold().replace("ı", "i")] + _SPELLED.get(found["ones"], 0))
+            number = Decimal(_SPELLED[found["spelled"].lower()] + _SPELLED.get(found["ones"], 0))
             if number == 1 and not re.match(
-                r" (\w+ )?(pay|trans|acc|bank|day|hour|route|layer)", found.string[end:][:30]
+                r" (\w+ )?(pay|trans|acc|bank|day|hour|route|layer)", found.string[end : end + 30]
             ):
                 return None
         number *= _SCALES.get((found["scale"] or "").lower(), 1) * (-1 if found["sign"] else 1)

@@ -6,18 +6,20 @@ from collections.abc import Iterator
 from ringtrace.reports.mentions import Sentence
 
 _ORDINARY_WORDS = """
-a about according account accounts ach activity after all also although aml amount amounts an analysis and another any
-as at atm background bank banks because before between both bsa but by case cash compliance conclusion credit credits
-customer customers debit debits deposits despite dob dr due during each eft evidence fincen findings fiu following for
-from funds further given goaml he her his holder how however i if in incoming information institution internal into
-introduction investigation it its kyc law many money most mr mrs ms much narrative neither no nobody none not note nothing
-of ofac on once one only other our outgoing over part payment payments police records report review ring sar screening
-section sepa several she since so some someone splitting staff str subject subjects such summary suspicious swift that
-the their then there these they this those through throughout timeline to total transaction transactions transfers under
-until upon utc we what when where which while who why wire with within without
+a about according account accounts ach act activity after all also although aml amount amounts an analysis analysts and
+another any as at atm background bank banks because before between both bsa but by case cash compliance conclusion
+contact credit credits crimes customer customers debit debits deposits despite dob dr due during each eft enforcement
+evidence financial fincen findings fiu following for from funds further given goaml he her his holder how however i if
+in incoming information institution internal into introduction investigation investigators it its kyc law many money
+most mr mrs ms much narrative neither network no nobody none not note nothing of ofac on once one only other our
+outgoing over part patriot payment payments police records report review ring sar screening secrecy section sepa several
+she since so some someone splitting staff str subject subjects such summary suspicious swift that the their then there
+these they this those through throughout timeline to total transaction transactions transfers under unit until upon usa
+utc we what when where which while who why wire with within without
 """
 _ORDINARY = frozenset(_ORDINARY_WORDS.split())
 _SUSPECT = re.compile(r"\b(?![a-z]+\b)\w+|\b(?:dozen|hundred|thousand|million|billion)s?\b")
+_OPENING = re.compile(r"[\s\"'(*-]{0,8}")
 _ACTS = re.compile(
     r"(?:['’]s|,| \(| and [A-Z]| (?:\w+ly |then |also )?"
     r"(?:sent|paid|holds|held|owns|is|was|has|had|took|made|withdrew|runs|works|of|\w+ed)\b)"
@@ -35,7 +37,7 @@ def stray_names(text: str, sentence: Sentence, lower_case_words: set[str]) -> It
             if word.isalpha() and word[0].isupper():
                 if word.lower() in lower_case_words:
                     continue
-                opens = text[sentence.start : found.start()].strip(" \n\"'(-*") == ""
+                opens = _OPENING.fullmatch(text, sentence.start, found.start())
                 if opens and (
                     word.endswith(("ing", "tion", "ment", "lly", "tly", "ely")) or not _ACTS.match(text, found.end())
                 ):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from datetime import date
 
 from ringtrace.model.case import Payment
 from ringtrace.reports.attributes import bank_names, has_times
@@ -13,7 +12,7 @@ from ringtrace.reports.values import Kind, listed, total
 
 # These keep the longest narrative within the 20,000 characters that FinCEN takes.
 MAX_HOLDERS = 8
-MAX_STEPS = 18
+MAX_STEPS = 24
 MAX_DISCLOSED_HOLDERS = 24
 MAX_HITS = 10
 
@@ -60,13 +59,21 @@ class Narrative:
             if first in facts and last in facts:
                 facts[name] = _dates(self._sheet.facts[first], self._sheet.facts[last])
 
-        def section(name: str) -> Paragraph:
-            added = ([entry.sentence] for entry in self._sheet.attributes if entry.sentence and entry.section == name)
-            return [say(wordings, facts) for wordings in (*self._sentences[name].values(), *added)]
+        own = self._own
+        paid_first = own.outgoing and own.incoming and own.outgoing[0].timestamp < own.incoming[0].timestamp
 
+        def section(name: str) -> Paragraph:
+            entries = self._sentences[name]
+            # To keep to the order of time, what was sent leads where it came first.
+            keys = sorted(entries, key=lambda key: not key.startswith("sent")) if paid_first else entries
+            added = ([entry.sentence] for entry in self._sheet.attributes if entry.sentence and entry.section == name)
+            return [say(wordings, facts) for wordings in (*map(entries.__getitem__, keys), *added)]
+
+        first_holder, *other_holders = self._holders() or [[]]
         return [
             section("summary"),
-            section("who") + self._holders(),
+            section("who") + first_holder,
+            *other_holders,
             section("what") + section("how"),
             self._timeline(),
             section("why") + self.reasons(),
@@ -116,13 +123,12 @@ class Narrative:
         kept = set(sorted(parties, key=lambda party: -counts[party])[:limit])
         return [party for party in parties if party in kept]
 
-    def _holders(self) -> Paragraph:
-        paragraph = [
-            say(wordings, self._sheet.holders[party])
+    def _holders(self) -> list[Paragraph]:
+        paragraphs = [
+            [say(wordings, self._sheet.holders[party]) for wordings in self._sentences["holder"].values()]
             for party in self._busiest(self._own, MAX_HOLDERS)
-            for wordings in self._sentences["holder"].values()
         ]
-        return [*paragraph, self._other("more_holders", {}) if len(self._own.accounts) > MAX_HOLDERS else []]
+        return [*paragraphs, [self._other("more_holders", {})]] if len(self._own.accounts) > MAX_HOLDERS else paragraphs
 
     def _disclosure(self, books: Books) -> Paragraph:
         wordings = self._sentences["disclosure"]
@@ -157,25 +163,29 @@ class Narrative:
             timed = has_times(rows)
             steps = [self._payment(row, timed) for row in rows]
             return [self._other("timeline_with_times" if timed else "timeline", {}), *steps] if rows else []
-        groups = self._grouped(lambda row: (row.timestamp.date(), self._holder_of(row)))
-        if len(groups) > MAX_STEPS:
-            start: date = rows[0].timestamp.date()
+        groups = self._grouped(lambda row: (row.timestamp.date(), *self._holder_of(row)))
+        if len(groups) <= MAX_STEPS:
+            steps = [self._group(group, *self._holder_of(group[0])) for group in groups]
+        else:
+            start = rows[0].timestamp.date()
             stretch = (rows[-1].timestamp.date() - start).days // (MAX_STEPS // 3) + 1
-            groups = self._grouped(lambda row: (row.timestamp.date() - start).days // stretch)
-        return [self._other("timeline", {}), *map(self._group, groups)]
+            groups = self._grouped(lambda row: ((row.timestamp.date() - start).days // stretch, self._way(row)))
+            steps = [self._group(group, self._way(group[0])) for group in groups]
+        return [self._other("timeline", {}), *steps]
 
     def _way(self, row: Payment) -> str:
         if payer(row) not in self._own.accounts:
             return "received"
         return "internal" if payee(row) in self._own.accounts else "sent"
 
-    def _holder_of(self, row: Payment) -> Party | None:
-        return {"received": payee(row), "sent": payer(row)}.get(self._way(row))
+    def _holder_of(self, row: Payment) -> tuple[str, Party]:
+        """A payment between two of the bank's own accounts is told from the payer's side."""
+        return ("sent", payer(row)) if payer(row) in self._own.accounts else ("received", payee(row))
 
     def _grouped(self, key: Callable[[Payment], Hashable]) -> list[list[Payment]]:
         groups: dict[Hashable, list[Payment]] = {}
         for row in self._own.payments:
-            groups.setdefault((self._way(row), key(row)), []).append(row)
+            groups.setdefault(key(row), []).append(row)
         return list(groups.values())
 
     def _account(self, party: Party, row: Payment) -> Phrase:
@@ -192,8 +202,8 @@ class Narrative:
         return ["account ", facts["account"], " at ", facts["bank"]]
 
     def _payment(self, row: Payment, timed: bool) -> Phrase:
-        way = "received" if self._way(row) == "received" else "sent"
-        holder, other = (payee(row), payer(row)) if way == "received" else (payer(row), payee(row))
+        way, holder = self._holder_of(row)
+        other = payer(row) if way == "received" else payee(row)
         facts = self._sheet.group(
             self._own.sources([row]),
             "own",
@@ -207,9 +217,7 @@ class Narrative:
         parties = {"holder": self._account(holder, row), "counterparty": self._account(other, row)}
         return say(self._sentences["timeline"][way], {**facts, **parties, "when": when})
 
-    def _group(self, rows: list[Payment]) -> Phrase:
-        way = self._way(rows[0])
-        holders = set(map(self._holder_of, rows))
+    def _group(self, rows: list[Payment], way: str, holder: Party | None = None) -> Phrase:
         others = set(map(payer if way == "received" else payee, rows))
         banks = {bank for bank, _ in others}
         facts = self._sheet.group(
@@ -220,9 +228,8 @@ class Narrative:
             banks=(Kind.BANK, bank_names(self._evidence, banks)),
         )
         places: Phrase = [facts["banks"]] if "banks" in facts else [facts["bank_count"], " banks"]
-        only = holders.pop() if len(holders) == 1 else None
         parties: dict[str, Phrase] = {
-            "holder": self._account(only, rows[0]) if only else [*self._subject],
+            "holder": self._account(holder, rows[0]) if holder else [*self._subject],
             "counterparty": [facts["parties"], " accounts at ", *places]
             if len(others) > 1
             else self._account(others.pop(), rows[0]),

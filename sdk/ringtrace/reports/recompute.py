@@ -12,6 +12,8 @@ from ringtrace.reports.evidence import Books, Party, payee, payer
 from ringtrace.reports.mentions import JOINERS, Mention
 from ringtrace.reports.values import Kind, mean, one_line, show_amount
 
+NOT_THEN = "none of the payments described was made then"
+
 _PARTY: dict[Side | None, Callable[[Payment], Party]] = {"payer": payer, "payee": payee}
 _STATISTIC = re.compile(
     r"(?P<sum>total|\bsum|aggregat|altogether|combined|in all|\bworth\b|(?:came|amount\w+|add\w* up) to)"
@@ -25,6 +27,7 @@ _UNIT = re.compile(
 )
 _ROLE_SUBJECT = re.compile(r"\b(?:(source)|(intermediar|mule)|(destination))")
 _ONE_SUBJECT = re.compile(r"\b(it|he|she|th(e|is) (same )?(account|customer|holder|subject|company))\b")
+_ONE_PAYMENT = re.compile(r"\b(an?|another|the) (\w+ )?(payment|transfer|transaction|wire|deposit|credit|debit)\b")
 _FIRST = re.compile(r"\b(first|earliest|began|beginning|started|starting)\b")
 _LAST = re.compile(r"\b(last|latest|final|ended|ending)\b")
 _HEDGES = {
@@ -97,7 +100,8 @@ def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozen
                 readings.append(rows)
     yield from readings
     # "USD 500 and USD 700, a total of USD 1,200" speaks of just the payments that it lists.
-    if singles := [mention for mention, statistic in _statistics(claim) if statistic is None]:
+    singles = [mention for mention, statistic in _statistics(claim) if statistic is None]
+    if len(singles) > 1 or (singles and (claim.of(Kind.NUMBER) or _ONE_PAYMENT.search(claim.words))):
         for scope in readings:
             picked: dict[int, Payment] = {}
             for mention in singles:
@@ -231,7 +235,7 @@ def _date_faults(claim: Claim, rows: Sequence[Payment]) -> Iterator[tuple[Mentio
     days = [row.timestamp.date() for row in rows]
     for index, mention in enumerate(dates):
         first, last = mention.value or (date.max, date.min)
-        allowed, problem = days, "none of the payments described was made then"
+        allowed, problem = days, NOT_THEN
         if boundary:
             opens = index == 0 and (len(dates) == 2 or _FIRST.search(claim.words))
             allowed = days[:1] if opens else days[-1:]
@@ -241,4 +245,4 @@ def _date_faults(claim: Claim, rows: Sequence[Payment]) -> Iterator[tuple[Mentio
     minutes = {row.timestamp.time().replace(second=0, microsecond=0) for row in rows}
     for mention in claim.of(Kind.TIME):
         if mention.value not in minutes:
-            yield mention, "none of the payments described was made then"
+            yield mention, NOT_THEN

@@ -21,6 +21,7 @@ from ringtrace.reports.loki import needs_extra
 from ringtrace.reports.narrative import Narrative, Paragraph
 from ringtrace.reports.report import Author, Report
 from ringtrace.reports.templates import compose, load_sentences
+from ringtrace.reports.values import one_line
 
 if TYPE_CHECKING:
     from ringtrace.reports.loki.model import Loki
@@ -122,7 +123,7 @@ class Reporter:
     ) -> Report:
         """A person's text as a report. Offsets refer to the report's `text`, whose line ends are plain."""
         sheet = self.facts(case, customers, disclosures, statements)
-        text = "\n".join(" ".join(line.split()) for line in text.splitlines()).strip()
+        text = "\n".join(map(one_line, text.splitlines())).strip()
         findings, links = check(text, sheet)
         return Report(sheet, text, "human", links, findings, _gaps(Narrative(sheet, self._sentences)))
 

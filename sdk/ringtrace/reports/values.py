@@ -41,10 +41,10 @@ WORDED = frozenset({Kind.NAME, Kind.ACCOUNT, Kind.BANK, Kind.REFERENCE, Kind.TEX
 
 
 def one_line(text: str) -> str:
-    """Drop what cannot be printed, and turn each run of white space into one space."""
+    """Drop what cannot be printed, compose accents, and turn each run of white space into one space."""
     if not text.isprintable():
         text = "".join(char for char in text if char.isspace() or unicodedata.category(char)[0] != "C")
-    return " ".join(text.split())
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def listed(items: Sequence[str]) -> str:

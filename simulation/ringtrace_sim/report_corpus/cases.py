@@ -1,7 +1,7 @@
 """Generated cases: one bank's part of a random ring, with its holders and perhaps its peers' disclosures."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from random import Random
@@ -83,7 +83,7 @@ class _Ring:
                 self.payments.append(
                     Payment(
                         transaction_id=f"{self._numbering[0] and 'TX'}{7 * len(self.payments) + self._numbering[1]}",
-                        timestamp=datetime(*when.timetuple()[: 3 if daily else 6]),
+                        timestamp=datetime.combine(when, time.min) if daily else when.replace(microsecond=0),
                         payer_bank=sender[0],
                         payer_account=sender[1],
                         payee_bank=recipient[0],

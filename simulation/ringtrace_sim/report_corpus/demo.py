@@ -20,7 +20,8 @@ def write_demo_reports(folder: Path, top: int = 3, rates: Mapping[str, float] | 
         return []
     profile, customer_file = folder / "filer.toml", folder / "customers.json"
     if not profile.exists():
-        profile.write_text(fictional_filer(cases[0].bank, dict(rates or {})), encoding="utf-8")
+        peers = {peer for case in cases for peer in case.peers}
+        profile.write_text(fictional_filer(cases[0].bank, rates or {}, peers), encoding="utf-8")
     if not customer_file.exists():
         made: dict[str, Customer] = {}
         for case in cases:

@@ -1,6 +1,7 @@
 """Fictional account holders and a fictional filer, for simulations that have none."""
 
 import json
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from random import Random
 
@@ -40,18 +41,26 @@ def fictional_customer(account: str, first_payment: date, random: Random) -> Cus
     return common.model_copy(update=person | {"birth_date": born, "occupation": random.choice(_OCCUPATIONS)})
 
 
-def fictional_filer(bank: str, rates: dict[str, float]) -> str:
+def _entries(table: Mapping[str, str | float]) -> str:
+    return "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in table.items())
+
+
+def _toml(value: str | float) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _bank_name(bank: str) -> str:
+    if "bank" in bank.lower():
+        return bank
+    return f"{bank.capitalize()} Bank" if bank.isalpha() else f"Bank {bank}"
+
+
+def fictional_filer(bank: str, rates: Mapping[str, float], peers: Iterable[str] = ()) -> str:
     """The text of a `filer.toml` for FinCEN's test system."""
-
-    def quoted(text: str) -> str:
-        return json.dumps(text, ensure_ascii=False)
-
     return f"""\
 # A fictional filer. Replace every value before you file a real report.
 version = 1
-bank = {quoted(bank)}
-name = {quoted(bank if "bank" in bank.lower() else f"Bank {bank}")}
-
+{_entries({"bank": bank, "name": _bank_name(bank)})}
 [address]
 street = "1 Example Plaza"
 city = "Anytown"
@@ -59,6 +68,8 @@ region = "OH"
 postal_code = "43001"
 country = "US"
 
+[bank_names]
+{_entries({peer: _bank_name(peer) for peer in sorted(peers)})}
 [fincen]
 tin = "00-0481516"
 regulator = "OCC"
@@ -68,4 +79,4 @@ transmitter_contact = "Filing Desk"
 transmitter_code = "TBSATEST"
 
 [fincen.rates]
-""" + "".join(f"{quoted(currency)} = {rate}\n" for currency, rate in rates.items())
+{_entries(rates)}"""

@@ -15,6 +15,7 @@ from ringtrace.reports.facts import FactSheet
 from ringtrace.reports.fidelity import MAX_CHARACTERS
 from ringtrace.reports.folder import read_utf8
 from ringtrace.reports.reporter import Reporter
+from ringtrace.reports.values import one_line
 
 
 class PastReport(Record):
@@ -54,7 +55,7 @@ def example_of(past: PastReport, reporter: Reporter) -> Example:
     if unknown := (past.facts or {}).keys() - {attribute.name for attribute in reporter.attributes}:
         raise InputError(f"no attribute is called {min(unknown)}")
     case = past.case or _empty_case(reporter.filer.bank if reporter.filer else "")
-    return Example(" ".join(past.narrative.split()), reporter.facts(case, past.customers, given=past.facts))
+    return Example(one_line(past.narrative), reporter.facts(case, past.customers, given=past.facts))
 
 
 def _empty_case(bank: str) -> Case:
