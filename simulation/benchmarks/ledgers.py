@@ -28,6 +28,10 @@ def _time(work: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, sum(os.times()[:4]) - cpu
 
 
+def _told_format(table: Path) -> pl.DataFrame:
+    return pl.read_csv(table).with_columns(pl.col("timestamp").str.to_datetime("%Y-%m-%d %H:%M:%S"))
+
+
 def _with_ibans(payments: pl.DataFrame) -> pl.DataFrame:
     """Ids of an IBAN's shape, with a German bank code for each bank."""
     codes = {bank: str(10_000_000 + number) for number, bank in enumerate(payments["payer_bank"].unique().sort())}
@@ -70,7 +74,7 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
         row = {"feature": feature, "interface": interface, "input": f"{count // share:,} payments"}
         rows.append(row | {"seconds": seconds, "cpu_seconds": cpu})
         if peer:
-            name = f"{peer.func.__module__.partition('.')[0]}.{peer.func.__name__}"
+            name = "mt940.parse" if peer.func is mt940.parse else "Polars"
             rows[-1] |= dict(zip(("peer", "peer_seconds", "peer_cpu_seconds"), (name, *_time(peer)), strict=True))
 
     with TemporaryDirectory() as name:
@@ -82,6 +86,9 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
         timed("check Parquet on disk", lambda: scan_ledger(parquet, bank="bank_00"))
         payments.write_csv(table, datetime_format="%Y-%m-%d %H:%M:%S")
         timed("read CSV", lambda: read_ledger(table), bare)
+        timed(
+            "read CSV, beside a reader told the date format", lambda: read_ledger(table), partial(_told_format, table)
+        )
         command = [sys.executable, "-m", "ringtrace", "ledger", "inspect", str(table)]
         timed("ledger inspect", lambda: subprocess.run(command, check=True, capture_output=True))
 

@@ -76,6 +76,12 @@ def test_a_table_that_quotes_a_message_is_still_a_table(write):
     assert read_ledger(write(f"{HEADER},raw", '1,2026-03-01,a,1,b,2,5,EUR,"', ":20:1", ':32A:260301EUR5,"')).height == 1
 
 
+def test_a_row_of_totals_is_left_out_and_counted(write):
+    notes = []
+    assert read_ledger(write(HEADER, "1,2026-03-01,a,1,b,2,5,EUR", "Total,,,,,,5,"), notify=notes.append).height == 1
+    assert notes == ["Left out rows of totals: 1."]
+
+
 def test_rows_can_be_left_out_by_a_column(write):
     path = write(f"{HEADER},Status", "1,2026-03-01,a,1,b,2,5,EUR,ok", "2,2026-03-01,a,1,b,2,6,EUR,Failed")
     assert flows(read_ledger(path, settings=["leave_out.status=failed"])) == [("1", "2", 5)]

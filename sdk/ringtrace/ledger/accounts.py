@@ -12,15 +12,20 @@ from ringtrace.tables.reader import is_placeholder, trimmed
 MAX_ID_LENGTH = 256
 SIDES = ("payer", "payee")
 
-_CANONICAL = "^[A-Z]*[0-9][A-Z0-9]*$"
+_CANONICAL = "^[A-Z_]*[0-9][A-Z0-9_]*$"
 _ROUNDED = r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$"
 
 
 def account_key(account: pl.Expr) -> pl.Expr:
     """The spelling on which banks agree: upper case with no spaces, and an IBAN without punctuation or label."""
     key = account.str.normalize("NFKC").str.replace_all(r"[\s\p{Cf}]+", "").str.to_uppercase()
-    bare = key.str.replace_all(r"^IBAN:?|[-.]", "")
-    return pl.when(iban.is_iban(bare)).then(bare).otherwise(key)
+    return key.map_batches(_bare_ibans, return_dtype=pl.String, is_elementwise=True)
+
+
+def _bare_ibans(keys: pl.Series) -> pl.Series:
+    # As one expression, the key would be worked out again for each of its uses.
+    forms = pl.DataFrame({"key": keys, "bare": keys.str.replace_all(r"^IBAN:?|[-.]", "")})
+    return forms.select(pl.when(iban.is_iban(pl.col("bare"))).then("bare").otherwise("key")).to_series()
 
 
 def national_number(account: pl.Expr) -> pl.Expr:

@@ -134,7 +134,12 @@ def apply_directory(payments: pl.LazyFrame, bank_codes: Mapping[str, str], membe
         [numbers.with_columns(made=made), accounts.filter(pl.col("iban_code").is_null())], how="diagonal"
     ).with_columns(agreed=pl.coalesce("made", pl.col("prefix") + "/" + pl.col("id"), "id"))
     _refuse_merges(accounts.filter(pl.col("inside").is_null()))
-    return respell_accounts(payments, accounts)
+
+    # Most codes lead to one member whatever the account, and renaming those is much cheaper than a join.
+    plain = pl.col("member").n_unique().over("bank") == 1
+    renames = dict(accounts.filter(plain, pl.col("member") != pl.col("bank")).select("bank", "member").unique().rows())
+    others = accounts.filter(~plain | (pl.col("agreed") != pl.col("id")))
+    return respell_accounts(payments, others).with_columns(pl.col("payer_bank", "payee_bank").replace(renames))
 
 
 def _refuse_merges(numbers: pl.DataFrame) -> None:

@@ -23,6 +23,7 @@ REVERSAL = "#reversal"
 
 _DEBITS = ("D", "DR", "DB", "DBIT", "DEBIT", "OUT", "OUTGOING", "S", "SOLL", "AF", "-")
 _CREDITS = ("C", "CR", "CRDT", "CREDIT", "IN", "INCOMING", "H", "HABEN", "BIJ", "+")
+_TOTALS = r"(?i)^\s*(grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt)\s*:?\s*$"
 _YES = ("TRUE", "T", "YES", "Y", "1", "X", "R")
 _NO = ("FALSE", "F", "NO", "N", "0")
 
@@ -32,6 +33,7 @@ class Converted(NamedTuple):
     rejected: pl.DataFrame
     banks: set[str]
     canonical: bool
+    totals: int
 
 
 def _read_flag(sheet: Sheet, field: str, yes: tuple[str, ...], no: tuple[str, ...]) -> pl.Expr:
@@ -85,7 +87,7 @@ def _read_banks(sheet: Sheet, field: str, account: str, mapping: LedgerMapping, 
         return names
 
     inside = pl.when(pl.col(field).is_null()).then(pl.col(account))
-    from_iban = sheet.translate(inside, lambda ids: ids.to_frame("id").select(_bank_of(pl.col("id"))).to_series())
+    from_iban = sheet.translate(inside, _banks_inside)
     sheet.put({field: pl.coalesce(field, from_iban)})
     if field in sheet.headers:
         sheet.reject(lacking, field, "is not a bank")
@@ -100,8 +102,9 @@ def _read_banks(sheet: Sheet, field: str, account: str, mapping: LedgerMapping, 
     return names
 
 
-def _bank_of(account: pl.Expr) -> pl.Expr:
-    return iban.bank_inside(account_key(account))
+def _banks_inside(accounts: pl.Series) -> pl.Series:
+    keys = accounts.to_frame("id").select(id=account_key(pl.col("id")))
+    return keys.select(iban.bank_inside(pl.col("id"))).to_series()
 
 
 def _read_entries(sheet: Sheet, mapping: LedgerMapping) -> None:
@@ -171,11 +174,17 @@ def convert(sheet: Sheet, mapping: LedgerMapping, own: str | None) -> Converted:
             for side, (first, second) in {"payer": sides, "payee": sides[::-1]}.items()
             for part in ("bank", "account")
         )
-    rejected = pl.DataFrame()
+    rejected, totals = pl.DataFrame(), 0
     if sheet.has(PROBLEM):
         lacking = pl.col(NO_COUNTERPARTY) if sheet.has(NO_COUNTERPARTY) else pl.lit(False)
         bad = rows.filter(pl.col(PROBLEM).is_not_null())
-        rejected = bad.select(FILE, ROW, PROBLEM, lacking.alias(NO_COUNTERPARTY)).collect()
+        labelled = pl.any_horizontal(sheet.text(field).str.contains(_TOTALS) for field in sheet.headers)
+        is_total = labelled & pl.any_horizontal(pl.col("payer_account", "payee_account").is_null())
+        is_total &= pl.col("timestamp").is_null()
+        found = bad.select(
+            FILE, ROW, PROBLEM, lacking.alias(NO_COUNTERPARTY), total=is_total.fill_null(False)
+        ).collect()
+        rejected, totals = found.filter(~pl.col("total")).drop("total"), int(found["total"].sum())
         rows = rows.filter(pl.col(PROBLEM).is_null())
     extras = [column for column in (FILE, ROW, ORIGIN, DEBIT, REVERSAL) if sheet.has(column)]
-    return Converted(rows.select(*PAYMENT_SCHEMA, *extras), rejected, banks, canonical)
+    return Converted(rows.select(*PAYMENT_SCHEMA, *extras), rejected, banks, canonical, totals)

@@ -12,7 +12,7 @@ from ringtrace.ledger import iban, pooled, settle
 from ringtrace.ledger.banks import apply_directory
 from ringtrace.ledger.convert import REVERSAL, Converted, convert
 from ringtrace.ledger.mapping import LedgerMapping, MappingSource, load_mapping
-from ringtrace.ledger.sheet import FILE, NO_COUNTERPARTY, PROBLEM
+from ringtrace.ledger.sheet import FILE, HOW_TO_SET, NO_COUNTERPARTY, PROBLEM
 from ringtrace.ledger.sources import LedgerSource, damaged, open_sheets
 from ringtrace.model.payments import PAYMENT_SCHEMA
 from ringtrace.tables import ROW
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Reading:
-    """`rejected` has `file`, `row`, `reason`, and `allowed`: whether the mapping lets a run go on without the row."""
+    """`rejected` has `file`, `row`, `reason`, `no_counterparty`, and `allowed`: whether a run may go on without it."""
 
     name: str
     payments: pl.LazyFrame
@@ -39,7 +39,7 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
     if mapping.country and not iban.uses_iban(mapping.country):
         raise InputError(f"mapping: `country` is for making IBANs, and {mapping.country} has none; leave it out")
     notes: list[str] = []
-    parts, files, has_ids = [], [], False
+    parts, files, has_ids, in_memory = [], [], False, True
     for sheet in open_sheets(source, mapping, name, stream=stream, notify=notes.append):
         # Messages have one spelling for dates and amounts, whatever the tables beside them have.
         fixed = {"decimal": "point", "date_order": None} if sheet.from_messages else {}
@@ -49,21 +49,29 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
             if sheet.in_memory:
                 raise
             raise damaged(name, error) from None
-        files, has_ids = sheet.files, has_ids or "transaction_id" in sheet.headers
+        files = sheet.files
+        has_ids |= "transaction_id" in sheet.headers
+        in_memory &= sheet.in_memory
     if not parts:
         return Reading(name, pl.LazyFrame(schema=PAYMENT_SCHEMA), _listing(_NO_REJECTS, files, mapping), notes)
-    payments = pl.concat((part.payments for part in parts), how="diagonal_relaxed")
+
+    def done(step: pl.LazyFrame) -> pl.LazyFrame:
+        """Work out a step once if the rows are in memory anyway, not each time that they are read."""
+        return step.collect().lazy() if in_memory else step
+
+    payments = done(pl.concat((part.payments for part in parts), how="diagonal_relaxed"))
     rejected = [_NO_REJECTS, *(part.rejected for part in parts)]
 
-    payments = _agree(payments, parts, mapping, bank, name)
+    payments = done(_agree(payments, parts, mapping, bank, name))
     repeats = settle.find_duplicates(payments, several_files=len(files) > 1, has_ids=has_ids)
-    payments = settle.without(payments, repeats)
-    second_legs = settle.find_second_legs(payments)
+    payments = done(settle.without(payments, repeats))
+    second_legs = settle.find_second_legs(payments, in_memory=in_memory)
     payments = settle.without(payments, second_legs)
     counts = {
         "rows that repeat another": repeats.height,
         "entries whose payment is on another statement or message": second_legs.height,
     }
+    counts["rows of totals"] = sum(part.totals for part in parts)
     if REVERSAL in payments.collect_schema():
         undone, reversals = settle.find_reversed(payments)
         payments = settle.without(payments.filter(pl.col(REVERSAL).is_null()), undone)
@@ -74,7 +82,7 @@ def examine(source: LedgerSource, mapping: LedgerMapping, bank: str | None, *, s
         counts["reversals of payments that are not in the ledger"] = reversals.height - undone.height - stray.height
     notes += [f"Left out {what}: {count:,}." for what, count in counts.items() if count]
 
-    payments = _with_ids(payments, files).select(*PAYMENT_SCHEMA)
+    payments = done(_with_ids(payments, files).select(*PAYMENT_SCHEMA))
     return Reading(name, payments, _listing(pl.concat(rejected, how="diagonal"), files, mapping), notes)
 
 
@@ -130,8 +138,8 @@ def accept(reading: Reading, notify: Callable[[str], None] | None) -> pl.LazyFra
     fatal = reading.rejected.filter(~pl.col("allowed"))
     if not fatal.is_empty():
         setting = "allow_no_counterparty" if fatal["no_counterparty"].all() else "allow_rejected"
-        advice = f"Rows that cannot be read: {fatal.height:,}. Correct them, or set `{setting}=true` to go on without."
-        raise InputError("\n".join([*list_rejected(fatal), advice]))
+        advice = f"Correct them, or go on without them by setting `{setting}=true` {HOW_TO_SET}."
+        raise InputError("\n".join([*list_rejected(fatal), f"Rows that cannot be read: {fatal.height:,}. {advice}"]))
     notes = list(reading.notes)
     if not reading.rejected.is_empty():
         notes.append(f"Left out rows that cannot be read, as the mapping allows: {reading.rejected.height:,}.")

@@ -84,7 +84,7 @@ def _code_and_number(side: str) -> list[pl.Expr]:
     return [code.alias(f"{side}_bank"), number.alias(f"{side}_account")]
 
 
-def find_second_legs(payments: pl.LazyFrame) -> pl.DataFrame:
+def find_second_legs(payments: pl.LazyFrame, *, in_memory: bool) -> pl.DataFrame:
     """Entries whose payment is in the ledger already: as a message, or as a debit on the payer's statement."""
     if DEBIT not in payments.collect_schema():
         return pl.DataFrame()
@@ -93,6 +93,7 @@ def find_second_legs(payments: pl.LazyFrame) -> pl.DataFrame:
     ).with_columns(
         _optional(payments, REVERSAL), other=pl.when(DEBIT).then("payee_bank").when(~pl.col(DEBIT)).then("payer_bank")
     )
+    entries = entries.collect().lazy() if in_memory else entries
     transfer = ["timestamp", "payer_account", "payee_account", *_MONEY, REVERSAL]
     suspects = _repeated(entries, pl.struct(transfer))
     if suspects.is_empty():

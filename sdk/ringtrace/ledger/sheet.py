@@ -15,6 +15,8 @@ ORIGIN = "#origin"
 PROBLEM = "#problem"
 NO_COUNTERPARTY = "#no_counterparty"
 
+HOW_TO_SET = "(with --set, or in the mapping file)"
+
 _SAMPLE_ROWS = 1000
 
 
@@ -89,6 +91,7 @@ class Sheet:
         file, row = holders.select(FILE, ROW).head(1).collect().row(0)
         return InputError(
             f"{self.files[file]}, row {row}, column {self.headers[field]!r}: {ambiguity.value!r} {ambiguity.problem}"
+            f" {HOW_TO_SET}"
         )
 
 

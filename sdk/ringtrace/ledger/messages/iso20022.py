@@ -4,10 +4,10 @@ import io
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
+from defusedxml import ElementTree as defused  # noqa: N813
 
 from ringtrace.errors import InputError
 from ringtrace.ledger.messages.entry import Entry
@@ -132,7 +132,10 @@ def _elements(file: Path) -> Iterator[tuple[Element, Element]]:
     parents = [Element("")]
     try:
         content = io.BytesIO(read_bytes(file, str(file)).lstrip(b" \t\r\n"))
-        for event, element in iterparse(content, events=("start", "end"), forbid_dtd=True):
+        # Entities can be declared only before the root. With that part vetted, the faster parser in C is safe.
+        next(defused.iterparse(content, events=("start",), forbid_dtd=True))
+        content.seek(0)
+        for event, element in iterparse(content, events=("start", "end")):  # noqa: S314
             if event == "end":
                 yield parents.pop(), parents[-1]
             elif len(parents) > MAX_DEPTH:
