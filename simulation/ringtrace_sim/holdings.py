@@ -3,13 +3,12 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 from polars import col
 
-from ringtrace.arrays import group_rows, runs
 from ringtrace.errors import InputError
 from ringtrace.model.charter import MAX_MEMBERS
+from ringtrace.model.payments import NAME_COLUMNS
 from ringtrace.model.period import Period
 
 
@@ -47,12 +46,16 @@ def period_of(frames: Iterable[pl.LazyFrame]) -> Period:
     return Period.parse(bounds.row(0, named=True), "the ledger's times")
 
 
+def compact(payments: pl.DataFrame) -> pl.DataFrame:
+    """The ledger with its few bank and currency names held once each, which nearly halves every copy of it."""
+    payers, payees, currencies = payments.select(col(NAME_COLUMNS).unique().implode()).row(0)
+    banks = pl.Enum(sorted({*payers, *payees}))
+    return payments.cast({"payer_bank": banks, "payee_bank": banks, "currency": pl.Enum(currencies)})
+
+
 def split(payments: pl.DataFrame, members: list[str]) -> dict[str, pl.DataFrame]:
     """Each member's copy: only the payments that touch its own accounts, in the ledger's order."""
-    codes = payments.select(
-        col("payer_bank", "payee_bank").cast(pl.Enum(members), strict=False).to_physical().fill_null(len(members))
-    ).to_numpy(order="c")
-    holders = codes.astype(np.uint32)
-    holders[holders[:, 0] == holders[:, 1], 1] = len(members)
-    order, offsets = group_rows(holders.ravel(), len(members) + 1)
-    return {bank: payments[rows] for bank, rows in zip(members, runs(order // 2, np.diff(offsets)), strict=False)}
+    payments = payments if payments.schema["payer_bank"] == pl.Enum else compact(payments)
+    return {
+        bank: payments.filter((col("payer_bank") == bank) | (col("payee_bank") == bank)).rechunk() for bank in members
+    }

@@ -23,7 +23,7 @@ from ringtrace.model.period import Period
 from ringtrace.model.run import Exchange, RunResult, RunSummary
 from ringtrace_sim.display import progress_bar
 from ringtrace_sim.folders import RUN_FILE, TRANSCRIPT, check_free, folder_name, staged
-from ringtrace_sim.holdings import FrameParty, check_size, members_of, period_of, split
+from ringtrace_sim.holdings import FrameParty, check_size, compact, members_of, period_of, split
 from ringtrace_sim.network import LocalNetwork, Observer
 from ringtrace_sim.transcript import recorder
 
@@ -141,6 +141,7 @@ def simulate(
             payments = group_banks(payments, members) if members else payments
             if bank_codes:
                 payments, bank_codes = resolve_banks(payments.lazy(), bank_codes).collect(), None
+            payments = compact(payments)
             check_size(banks := members_of(payments, non_members))
             check_currencies(payments.lazy(), rules)
             period = period or period_of([payments.lazy()])

@@ -13,9 +13,8 @@ from ringtrace.model.parameters import Parameters
 from ringtrace.protocol.blind_match import Matching, links_of
 from ringtrace.protocol.blind_screen import screen
 from ringtrace.protocol.member_cases import Notifying
-from ringtrace.protocol.member_search import Screening, expected_queries
+from ringtrace.protocol.member_search import Screening, SetLimits, expected_queries
 from ringtrace.protocol.pseudonyms import Pseudonyms
-from ringtrace.wire.limits import MAX_SETS
 from ringtrace_sim.holdings import members_of, period_of
 
 _HOLDER = "holder"
@@ -31,8 +30,8 @@ def _alerts(payments: pl.LazyFrame, banks: Collection[str], rules: Parameters) -
         expected_queries(discovery),
     )
 
-    screening, sketch = Screening.begin(pseudonyms, queries, os.urandom(32), MAX_SETS)
-    confirming, confirm = screening.confirm(screen({_HOLDER: sketch}, queries, rules)[_HOLDER], MAX_SETS)
+    screening, sketch = Screening.begin(pseudonyms, queries, os.urandom(32), SetLimits())
+    confirming, confirm = screening.confirm(screen({_HOLDER: sketch}, queries, rules)[_HOLDER])
     matching, findings = Matching.begin({_HOLDER: confirm}, links_of({_HOLDER: sketch}), rules)
     found, tags = confirming.tag(findings[_HOLDER])
     _, cases = matching.merge({_HOLDER: tags}, os.urandom)

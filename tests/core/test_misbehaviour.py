@@ -227,7 +227,9 @@ def test_a_bank_that_probes_with_chosen_sets_opens_none_and_is_reported():
     innocent = [(f"a/p{number}", payee, 500.0, 2) for number, group in enumerate(targets) for payee in group]
     invented = [(payer, f"d/q{number}", 500.0, 2) for number, group in enumerate(targets) for payer in group]
     network, period = network_for(PAYMENTS + innocent + invented, guards={"a": Limits()})
-    network.run(period)
+    run = Stepper(network, period).until("confirm")
+    assert len(run.message_for("d").tokens) == 0
+    run.finish()
     assert not network.results["d"].cases
     assert len(network.results["a"].cases) == 1
     assert "may be probing" in network.results["a"].warnings[0]

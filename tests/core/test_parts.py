@@ -16,6 +16,7 @@ from ringtrace.model.parameters import Parameters
 from ringtrace.protocol import messages
 from ringtrace.psi import alignment
 from ringtrace.psi.alignment import Answerer, Asker
+from ringtrace.psi.engine import Engine, Keys
 from ringtrace.psi.listing import Listing
 from ringtrace.sketch.bloom import BloomFilter, hashes_for
 from ringtrace.sketch.tokens import tokenize
@@ -86,8 +87,8 @@ def align(ours, theirs, memories=(b"", b"")):
     universe = random_words(8000, 3).reshape(-1, 2)
     universe = universe[np.argsort(universe[:, 0])]
     sides = sorted(ours), sorted(theirs)
-    asker = Asker.begin(Listing.of(universe[sides[0]], memories[0]), bytes(32))
-    answerer, cost = Answerer(Listing.of(universe[sides[1]], memories[1]), bytes(32)), 0
+    asker = Asker.begin(Engine(Keys(), b"pair"), Listing.of(universe[sides[0]], memories[0]), bytes(32))
+    answerer, cost = Answerer(Engine(Keys(), b"pair"), Listing.of(universe[sides[1]], memories[1]), bytes(32)), 0
     while True:
         cost += len(asker.query().request) // 35
         answerer, answer = answerer.hear(asker.query())

@@ -13,7 +13,7 @@ from ringtrace.errors import InputError
 from ringtrace.graph.legs import DAY
 from ringtrace.graph.local import LocalGraph
 from ringtrace.model.case import Case, Reason, RingShape, Role
-from ringtrace.model.payments import PAYMENT_SCHEMA
+from ringtrace.model.payments import NAME_COLUMNS, PAYMENT_SCHEMA
 from ringtrace.model.period import Period
 from ringtrace.model.ring import RingParts
 
@@ -75,6 +75,7 @@ def _payments(parts: RingParts, graph: LocalGraph, payments: pl.LazyFrame) -> pl
     near = payments.filter(col(name).is_in(legs[name].implode()) for name in ("payer_account", "payee_account"))
     found = (
         near.select(PAYMENT_SCHEMA.names())
+        .cast(dict.fromkeys(NAME_COLUMNS, pl.String))
         .collect(engine="streaming")
         .join(legs, on=_ACCOUNTS)
         .filter(col("timestamp").dt.epoch("us").is_between("first", "last"))

@@ -32,7 +32,7 @@ def worth(parameters: Parameters) -> pl.Expr:
     """The amount in the unit of the rate table, or as it stands if there is one currency and no table."""
     if not parameters.rates:
         return col("amount")
-    return col("amount") * col("currency").replace_strict(parameters.rates, return_dtype=pl.Float64)
+    return col("amount") * col("currency").cast(pl.String).replace_strict(parameters.rates, return_dtype=pl.Float64)
 
 
 def check_currencies(payments: pl.LazyFrame, parameters: Parameters) -> None:

@@ -16,7 +16,7 @@ from ringtrace.arrays import U32, Flags, array, group_rows, number_pairs
 from ringtrace.errors import InputError
 from ringtrace.graph.legs import DAY, check_currencies, find_legs
 from ringtrace.model.parameters import Parameters
-from ringtrace.model.payments import PAYMENT_SCHEMA
+from ringtrace.model.payments import NAME_COLUMNS, PAYMENT_SCHEMA
 from ringtrace.model.period import Period
 
 
@@ -71,8 +71,13 @@ def _check(payments: pl.LazyFrame) -> None:
     for name, expected in PAYMENT_SCHEMA.items():
         if name not in schema:
             raise InputError(f"the party's payments lack the column {name}")
-        if schema[name] != expected and not (name == "transaction_id" and schema[name].is_integer()):
+        compact = (
+            schema[name] == pl.Enum if name in NAME_COLUMNS else name == "transaction_id" and schema[name].is_integer()
+        )
+        if schema[name] != expected and not compact:
             raise InputError(f"the party's column {name} is {schema[name]}, not {expected}")
+    if schema["payer_bank"] != schema["payee_bank"]:
+        raise InputError("the party's columns payer_bank and payee_bank differ in type")
     checks = payments.select(
         *(col(name).null_count() for name in PAYMENT_SCHEMA if name != "amount"),
         (~(col("amount").is_finite() & (col("amount") >= 0)).fill_null(False)).sum(),
@@ -101,10 +106,11 @@ def build_graph(payments: pl.LazyFrame, banks: Collection[str], period: Period, 
     payments = payments.filter(col("timestamp").is_between(history.start, history.end, closed="left"))
     rows: int = payments.select(pl.len()).collect(engine="streaming").item()
     check_currencies(payments, parameters)
-    own = list(banks)
+    payer_own, payee_own, own = (
+        col(name).cast(pl.String).is_in(list(banks)) for name in ("payer_bank", "payee_bank", "bank")
+    )
     named = find_legs(payments, rows, parameters).filter(
-        col("first") >= int(period.start.replace(tzinfo=UTC).timestamp()) * 1_000_000,
-        col("payer_bank").is_in(own) | col("payee_bank").is_in(own),
+        col("first") >= int(period.start.replace(tzinfo=UTC).timestamp()) * 1_000_000, payer_own | payee_own
     )
     keys = np.concatenate([named["payer"].to_numpy(), named["payee"].to_numpy()])
     numbers, firsts = number_pairs(keys, keys)
@@ -117,7 +123,7 @@ def build_graph(payments: pl.LazyFrame, banks: Collection[str], period: Period, 
     legs = named.select("first", "last", "value", "new", "pay_run").with_columns(payer=payers, payee=payees, slot=slots)
     return LocalGraph(
         parameters,
-        accounts.with_columns(own=col("bank").is_in(own), hub=hub),
+        accounts.with_columns(col("bank").cast(pl.String), own=own, hub=hub),
         # Ties fall by value, so that the order of rows in the ledger does not change which legs are neighbours.
         legs.sort("first", "value").rechunk(),
         rows,

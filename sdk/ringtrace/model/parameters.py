@@ -34,7 +34,7 @@ class Parameters(Record):
     similarity: float = Field(default=0.2, gt=0, le=1, description="The Jaccard similarity that a large set needs.")
     bands: int = Field(default=200, ge=8, le=255, description="MinHash bands of two rows.")
     screen_rule: Literal["prob", "sim"] = Field(default="prob", description="The CSGM rule that screens sets.")
-    false_hits: float = Field(default=0.01, ge=1e-6, le=1, description="Expected false hits per filter and run.")
+    false_hits: float = Field(default=1, ge=1e-6, le=100, description="Expected false hits per filter and run.")
 
     # Rings
     min_overlap: int = Field(default=3, ge=2, le=16, description="Shared mules that join two ends.")

@@ -3,7 +3,7 @@
 import polars as pl
 
 # An account is the pair (bank, account). Times are UTC without a zone. No value is null, and amounts are finite
-# and not negative. `transaction_id` may also be an integer column.
+# and not negative. `transaction_id` may also be an integer column, and `NAME_COLUMNS` may be Enums, which saves memory.
 PAYMENT_SCHEMA = pl.Schema(
     {
         "transaction_id": pl.String(),
@@ -16,3 +16,4 @@ PAYMENT_SCHEMA = pl.Schema(
         "currency": pl.String(),
     }
 )
+NAME_COLUMNS = ("payer_bank", "payee_bank", "currency")

@@ -21,7 +21,7 @@ def _filter(bank: str, data: bytes, hashes: int) -> BloomFilter:
     return bloom
 
 
-def _hits(groups: list[tuple[NDArray[Any], NDArray[Any]]]) -> Hits:
+def _hits(groups: list[tuple[NDArray[Any], NDArray[Any]]], withheld: bool) -> Hits:
     """The groups go in an order that their contents decide, which does not tell which bank is behind each."""
     handles, tokens = zip(*sorted(groups, key=lambda group: (group[0].tobytes(), group[1].tobytes())), strict=True)
     return Hits(
@@ -29,6 +29,7 @@ def _hits(groups: list[tuple[NDArray[Any], NDArray[Any]]]) -> Hits:
         handle_counts=np.array([len(run) for run in handles], np.uint32),
         tokens=np.concatenate(tokens),
         token_counts=np.array([len(run) for run in tokens], np.uint32),
+        withheld=withheld,
     )
 
 
@@ -58,14 +59,22 @@ def screen(sketches: Mapping[str, Sketch], queries: int, rules: Parameters) -> d
         passed = (np.bincount(which, weights[positions] if len(weights) else None) >= needed)[which]
         return positions[passed], sets[passed]
 
-    handles, forwarded = {}, {}
+    handles, forwarded, withheld = {}, {}, set()
     for bank, sketch in sketches.items():
         exact = passing(_filter(bank, sketch.complete_filter, hashes), filter_complete=True)
         sampled = passing(_filter(bank, sketch.sampled_filter, hashes), filter_complete=False)
         positions, sets = np.union1d(exact[0], sampled[0]), np.union1d(exact[1], sampled[1])
         hit_tokens = np.split(tokens[positions], np.searchsorted(positions, token_starts[set_starts[1:-1]]))
         hit_sets = np.split(sets, np.searchsorted(sets, set_starts[1:-1]))
-        for index, source in enumerate(sketches):
-            handles[source, bank] = (hit_sets[index] - set_starts[index]).astype(np.uint32)
-            forwarded[bank, source] = np.sort(hit_tokens[index])
-    return {bank: _hits([(handles[bank, other], forwarded[bank, other]) for other in sketches]) for bank in sketches}
+        for index, (source, sent) in enumerate(sketches.items()):
+            kept = slice(None)
+            if source != bank and len(hit_sets[index]) > min(sketch.max_sets_per_peer, sent.max_sets_per_peer):
+                # Hits alone would answer a prober's guesses, so the other bank's limit must act before they go out.
+                kept = slice(0)
+                withheld |= {source, bank}
+            handles[source, bank] = (hit_sets[index][kept] - set_starts[index]).astype(np.uint32)
+            forwarded[bank, source] = np.sort(hit_tokens[index][kept])
+    return {
+        bank: _hits([(handles[bank, other], forwarded[bank, other]) for other in sketches], bank in withheld)
+        for bank in sketches
+    }

@@ -12,17 +12,11 @@ from ringtrace.model.run import Exchange, PeerMatch
 from ringtrace.protocol import messages
 from ringtrace.protocol.handshake import Attendance, Call, attempt_context, hello
 from ringtrace.protocol.member_cases import Notifying
-from ringtrace.protocol.member_search import Confirming, Found, Screening, expected_queries
+from ringtrace.protocol.member_search import Confirming, Found, Screening, SetLimits, expected_queries
 from ringtrace.protocol.peering import Home, Peering
 from ringtrace.wire.codec import MalformedError, Message, require
 from ringtrace.wire.envelope import Channel, Envelope, pack, unpack
-from ringtrace.wire.limits import MAX_ALIGN_ROUNDS, MAX_SETS
-
-
-@dataclass(frozen=True)
-class SetLimits:
-    in_all: int = MAX_SETS
-    per_peer: int = MAX_SETS
+from ringtrace.wire.limits import MAX_ALIGN_ROUNDS
 
 
 @dataclass(frozen=True)
@@ -56,6 +50,7 @@ class Member:
 
     def __init__(self, charter: Charter, identity: Identity, home: Home, limits: SetLimits) -> None:
         self._charter, self._identity, self._home, self._limits = charter, identity, home, limits
+        self._queries = expected_queries(home.discovery)
 
     def greet(self, call: Call) -> Reply:
         run_key, attempt = MemoryDecrypter(), attempt_context(self._charter, call.invite)
@@ -96,7 +91,7 @@ class Member:
         }
 
     def _status(self, peering: Peering) -> messages.Status:
-        return messages.Status(peering.settled, expected_queries(self._home.discovery))
+        return messages.Status(peering.settled, self._queries)
 
     def _join(self, progress: Progress, sent: messages.Hello, roster: messages.Roster, _: _Inbox) -> _Step:
         attendance = Attendance.from_roster(self._charter, progress.channel.context, roster)
@@ -119,13 +114,13 @@ class Member:
         require(peering.settled, "the alignment is not finished")
         peering, _ = peering.hear(inbox)
         # A coordinator that understated the queries would get a weaker filter, and so more false hits to forward.
-        require(call.queries >= expected_queries(self._home.discovery), "it understates the number of tokens")
-        screening, sketch = Screening.begin(peering.pseudonyms(), call.queries, self._home.secret, self._limits.in_all)
+        require(call.queries >= self._queries, "it understates the number of tokens")
+        screening, sketch = Screening.begin(peering.pseudonyms(), call.queries, self._home.secret, self._limits)
         return replace(progress, phase=screening, matches=peering.matches(), memory=peering.memory()), sketch, {}
 
     def _confirm(self, progress: Progress, screening: Screening, hits: messages.Hits, _: _Inbox) -> _Step:
         require(len(hits.handle_counts) == len(progress.roster), "it does not fit the roster")
-        confirming, confirm = screening.confirm(hits, self._limits.per_peer)
+        confirming, confirm = screening.confirm(hits)
         return replace(progress, phase=confirming, warnings=confirming.warnings), confirm, {}
 
     def _tag(self, progress: Progress, confirming: Confirming, findings: messages.Findings, _: _Inbox) -> _Step:

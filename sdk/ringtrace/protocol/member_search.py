@@ -1,6 +1,7 @@
 """A member's side of the screen, trace and confirm rounds."""
 
 from dataclasses import dataclass
+from math import comb
 from typing import Self
 
 import numpy as np
@@ -18,11 +19,24 @@ from ringtrace.protocol.pseudonyms import Pseudonyms
 from ringtrace.sketch.bloom import BloomFilter, hashes_for
 from ringtrace.sketch.tokens import Tokens, order_within, sets_of, tokenize
 from ringtrace.wire.codec import require
+from ringtrace.wire.limits import MAX_SETS
+
+
+@dataclass(frozen=True)
+class SetLimits:
+    """The bank's own limits on the sets that it sends, and on those that any one bank's data may open."""
+
+    in_all: int = MAX_SETS
+    per_peer: int = MAX_SETS
 
 
 def expected_queries(discovery: Discovery) -> int:
-    """Roughly, and on the high side, the tokens that the member will send."""
-    return 1 << (len(discovery.paths[Side.SCATTER]) * discovery.graph.parameters.small_set).bit_length()
+    """The tokens that the member would send if all its paths lay in the same two windows, as a power of two."""
+    graph, rules = discovery.graph, discovery.graph.parameters
+    sizes = np.bincount(graph.of_legs("payer", discovery.paths[Side.SCATTER].list.first()))
+    return (
+        1 << (2 * int(np.minimum(sizes * (sizes - 1) // 2, comb(rules.small_set, 2) + rules.bands).sum())).bit_length()
+    )
 
 
 def _tokens(pseudonyms: Pseudonyms, sets: Sets, order: U32) -> Tokens:
@@ -70,13 +84,14 @@ class Screening:
     gather_counts: U32
     links: pl.Series  # the legs of each link that was sent
     shuffle: Prf
+    limits: SetLimits
 
     @classmethod
-    def begin(cls, pseudonyms: Pseudonyms, queries: int, secret: bytes, max_sets: int) -> tuple[Self, Sketch]:
+    def begin(cls, pseudonyms: Pseudonyms, queries: int, secret: bytes, limits: SetLimits) -> tuple[Self, Sketch]:
         discovery, rules = pseudonyms.discovery, pseudonyms.discovery.graph.parameters
         sets = {side: build_sets(discovery, side, pseudonyms.usable) for side in Side}
-        if sum(map(len, sets.values())) > max_sets:
-            raise PolicyError(f"the run would send more sets than the policy's limit of {max_sets:,}")
+        if sum(map(len, sets.values())) > limits.in_all:
+            raise PolicyError(f"the run would send more sets than the policy's limit of {limits.in_all:,}")
         shuffle = Prf(secret, "order")
         handles = np.argsort(shuffle(np.arange(len(sets[Side.SCATTER])))).astype(np.uint32)
         scatter = _tokens(pseudonyms, sets[Side.SCATTER], handles)
@@ -86,6 +101,7 @@ class Screening:
         hashes = hashes_for(queries, rules.false_hits)
         links = pseudonyms.tagged_links()
         sketch = Sketch(
+            max_sets_per_peer=limits.per_peer,
             tokens=scatter.values[order],
             weights=scatter.weights[order] if rules.screen_rule == "sim" else np.zeros(0, np.uint8),
             token_counts=scatter.counts,
@@ -94,7 +110,7 @@ class Screening:
             sampled_filter=BloomFilter.of(gather.values[~complete], hashes).bits.tobytes(),
             **columns(links, "leg_in", "leg_out", "payer", "payee"),
         )
-        return cls(pseudonyms, sets, handles, gather.values, gather.counts, links["legs"], shuffle), sketch
+        return cls(pseudonyms, sets, handles, gather.values, gather.counts, links["legs"], shuffle, limits), sketch
 
     def _opened(self, hits: Hits) -> pl.DataFrame:
         """The own sets that the hits point to: `bank` (as the coordinator groups them), `gathers` and `set`."""
@@ -109,14 +125,14 @@ class Screening:
         gather = tokens.unique().join(own, on="token").select("bank", "set", gathers=True)
         return pl.concat([scatter.with_columns(gathers=False), gather]).unique()
 
-    def confirm(self, hits: Hits, max_sets_per_peer: int) -> tuple[Confirming, Confirm]:
+    def confirm(self, hits: Hits) -> tuple[Confirming, Confirm]:
         opened = self._opened(hits)
-        allowed = opened.filter(pl.len().over("bank") <= max_sets_per_peer)
+        allowed = opened.filter(pl.len().over("bank") <= self.limits.per_peer)
         warnings: tuple[str, ...] = ()
-        if len(allowed) < len(opened):
+        if hits.withheld or len(allowed) < len(opened):
             warnings = (
-                f"one bank's data matched more than {max_sets_per_peer:,} of this bank's sets, which may be probing. "
-                "Those sets were not confirmed, so rings among them were missed; the limit is max_sets_per_peer",
+                "this bank's sets matched another's more often than max_sets_per_peer allows at one of the two, which "
+                "may be probing. Those sets were not confirmed, so any rings among them were missed",
             )
         paths = pl.concat(
             self.pseudonyms.tagged_paths(

@@ -100,6 +100,7 @@ class Screen(Message):
 class Sketch(Message):
     """Scatter sets as tokens, gather sets as two Bloom filters, and pass-through links. A handle is a position."""
 
+    max_sets_per_peer: int  # past this, the coordinator tells neither bank of a pair's hits
     tokens: U64
     weights: U8  # empty under the Prob rule, where any hit counts as one
     token_counts: U32
@@ -127,6 +128,7 @@ class Hits(Message):
     handle_counts: U32
     tokens: U64
     token_counts: U32
+    withheld: bool  # some pair's hits passed one of the two banks' limits
 
     def check(self) -> None:
         _require_runs(self.handle_counts, self.handles, MAX_MEMBERS)

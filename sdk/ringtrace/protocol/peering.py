@@ -17,6 +17,7 @@ from ringtrace.protocol.handshake import Attendance
 from ringtrace.protocol.messages import Labels, Verdict
 from ringtrace.protocol.pseudonyms import Pseudonyms
 from ringtrace.psi.alignment import Agreement, Answer, Answerer, Asker, Greeting, Query
+from ringtrace.psi.engine import Engine, Keys
 from ringtrace.psi.listing import Listing
 from ringtrace.wire.codec import MalformedError, Message, require
 
@@ -88,11 +89,13 @@ class Peering:
     @classmethod
     def begin(cls, home: Home, attendance: Attendance) -> tuple[Self, dict[str, Message]]:
         conversations: dict[str, _Conversation] = {}
+        keys = Keys()
         for peer in attendance.names:
             if peer != home.bank:
                 listing = Listing.of(home.directory.prints[home.directory.listed[peer]], home.memory.get(peer, b""))
                 start = Asker.begin if home.bank < peer else Answerer
-                conversations[peer] = start(listing, home.key_share)
+                pair = digest("pair", *(name.encode() for name in sorted((home.bank, peer))))[:8]
+                conversations[peer] = start(Engine(keys, pair), listing, home.key_share)
         queries: dict[str, Message] = {
             peer: state.query() for peer, state in conversations.items() if isinstance(state, Asker)
         }

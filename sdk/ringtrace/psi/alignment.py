@@ -12,7 +12,7 @@ import numpy as np
 
 from ringtrace.arrays import U64, Flags
 from ringtrace.crypto.prf import digest
-from ringtrace.psi.engine import Question, answer
+from ringtrace.psi.engine import Engine, Question
 from ringtrace.psi.listing import Level, Listing, to_bytes
 from ringtrace.wire.codec import Message, require
 from ringtrace.wire.limits import MAX_ALIGNED_ACCOUNTS
@@ -62,6 +62,7 @@ def _proof(listing: Listing, shared: Flags) -> bytes:
 
 @dataclass(frozen=True)
 class Asker:
+    engine: Engine
     listing: Listing
     key_share: bytes
     level: Level
@@ -69,19 +70,19 @@ class Asker:
     question: Question
 
     @classmethod
-    def begin(cls, listing: Listing, key_share: bytes) -> Self:
-        return cls(listing, key_share, Level.WHOLE, _no_flags(), Question([listing.whole_digest()]))
+    def begin(cls, engine: Engine, listing: Listing, key_share: bytes) -> Self:
+        return cls(engine, listing, key_share, Level.WHOLE, _no_flags(), engine.ask([listing.whole_digest()]))
 
     def query(self) -> Query:
         greeting = (len(self.listing), self.listing.remembered, self.key_share)
         return Query(*greeting, self.level, self.differing, self.question.request)
 
     def _ask_accounts(self, listing: Listing, differing: Flags) -> "Asker":
-        question = Question(listing.items(listing.in_doubt(differing)))
-        return Asker(listing, self.key_share, Level.ACCOUNTS, differing, question)
+        question = self.engine.ask(listing.items(listing.in_doubt(differing)))
+        return Asker(self.engine, listing, self.key_share, Level.ACCOUNTS, differing, question)
 
     def hear(self, reply: Answer) -> "Asker | Agreement":
-        found = self.question.shared(reply.setup, reply.response, max(1, reply.size))
+        found = self.engine.shared(self.question, reply.setup, reply.response, max(1, reply.size))
         listing = self.listing
         if self.level is Level.ACCOUNTS:
             shared = ~listing.strays
@@ -95,8 +96,8 @@ class Asker:
         else:
             listing = listing.agreed(reply.remembered)
             if count := listing.bucket_count(reply.size):
-                question = Question(listing.bucket_digests(count))
-                return Asker(listing, self.key_share, Level.BUCKETS, _no_flags(), question)
+                question = self.engine.ask(listing.bucket_digests(count))
+                return Asker(self.engine, listing, self.key_share, Level.BUCKETS, _no_flags(), question)
             return self._ask_accounts(listing, _no_flags())
         require(shared.sum() <= reply.size, "it matches more accounts than it lists")
         return Agreement(shared, reply.size)
@@ -109,6 +110,7 @@ class Asker:
 
 @dataclass(frozen=True)
 class Answerer:
+    engine: Engine
     listing: Listing
     key_share: bytes
     level: Level | None = None
@@ -128,7 +130,8 @@ class Answerer:
                 require(len(query.differing) == count, "it names the wrong number of buckets")
                 level, items, most = Level.ACCOUNTS, listing.items(listing.in_doubt(query.differing)), query.size
         require(query.level == level, "it asks at the wrong level")
-        reply = Answer(len(listing), self.listing.remembered, self.key_share, *answer(items, query.request, most))
+        points = self.engine.answer(items, query.request, most)
+        reply = Answer(len(listing), self.listing.remembered, self.key_share, *points)
         return replace(self, listing=listing, level=level, their_size=query.size, differing=query.differing), reply
 
     def conclude(self, matched: U64, proof: bytes) -> Agreement:

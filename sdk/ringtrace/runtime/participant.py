@@ -23,7 +23,8 @@ from ringtrace.model.ring import RingParts
 from ringtrace.model.run import Exchange, Guard, Preview, RunResult
 from ringtrace.protocol.directory import Directory
 from ringtrace.protocol.handshake import Call
-from ringtrace.protocol.member import Member, Progress, Reply, SetLimits
+from ringtrace.protocol.member import Member, Progress, Reply
+from ringtrace.protocol.member_search import SetLimits
 from ringtrace.protocol.messages import Invite
 from ringtrace.protocol.peering import Home
 from ringtrace.wire.envelope import unpack

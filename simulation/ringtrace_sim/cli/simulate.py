@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ringtrace.errors import InputError
 from ringtrace_sim.cli._ledger_options import (
     Ledger,
     MappingName,
     NonMembers,
     ParametersFile,
+    Rates,
     Settings,
     load_parameters,
     say,
@@ -30,9 +30,7 @@ def simulate(
     transcript: Annotated[bool, typer.Option("--transcript", help="Also write all that each party received.")] = False,
     transport: Annotated[Transport, typer.Option(help="One process, or real Flower processes.")] = Transport.LOCAL,
     parameters: ParametersFile = None,
-    rate: Annotated[
-        list[str] | None, typer.Option(metavar="CURRENCY=WORTH", help="Worth of one unit of a currency. Repeatable.")
-    ] = None,
+    rates: Rates = None,
     mapping: MappingName = None,
     settings: Settings = None,
     members: Annotated[int | None, typer.Option(min=2, max=64, help="Group the ledger's banks into this many.")] = None,
@@ -41,17 +39,10 @@ def simulate(
     import ringtrace_sim
     from ringtrace_sim.display import print_summary
 
-    rules = load_parameters(parameters)
-    if rate:
-        pairs = [entry.partition("=") for entry in rate]
-        if not all(sign for _, sign, _ in pairs):
-            raise InputError("--rate takes a currency and its worth, such as --rate USD=0.92")
-        rates = rules.rates | {currency.strip().upper(): worth for currency, _, worth in pairs}
-        rules = rules.parse(rules.model_dump() | {"rates": rates}, "--rate")
     simulation = ringtrace_sim.simulate(
         ledger,
         non_members=non_members or (),
-        parameters=rules,
+        parameters=load_parameters(parameters, rates),
         out=out,
         transcript=transcript,
         mapping=mapping,
