@@ -22,7 +22,7 @@ def _serve_coordinator(folder: Path, observer: Observer) -> None:
     from ringtrace.flower.journal import Journal
 
     # A restarted coordinator must be where the gateways expect it.
-    with Coordinator(folder, port=Journal(folder).fact("port") or 0, gather_seconds=10, observer=observer) as service:
+    with Coordinator(folder, port=Journal(folder).fact("port") or 0, observer=observer) as service:
         service.serve()
 
 
