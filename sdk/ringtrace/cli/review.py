@@ -1,4 +1,4 @@
-"""`ringtrace review`: open the review page on one bank's folder from a simulation."""
+"""`ringtrace review`: open the review page on a simulation's output."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,14 +7,17 @@ import typer
 
 
 def review(
-    folder: Annotated[Path, typer.Argument(help="One bank's folder, with cases.json and perhaps customers.json.")],
+    folder: Annotated[Path, typer.Argument(help="DIR/<bank> from a simulation; or DIR, to play every bank's part.")],
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port, on loopback. Default: any free one.")] = 0,
     filer: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="The filer's profile. Default: FOLDER/filer.toml.")
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="The filer's profile. Default: DIR/<bank>/filer.toml."),
     ] = None,
-    state: Annotated[Path | None, typer.Option(help="Where notes and drafts are kept. Default: FOLDER/review.")] = None,
+    state: Annotated[
+        Path | None, typer.Option(help="Where notes and drafts are kept. Default: DIR/<bank>/review.")
+    ] = None,
 ) -> None:
-    """Review a bank's cases in the browser, until Ctrl-C."""
+    """Review a simulation's cases in the browser, until Ctrl-C."""
     from ringtrace.gateway.review.local import serve_folder
 
     def announce(link: str) -> None:

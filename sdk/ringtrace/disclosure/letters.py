@@ -22,7 +22,7 @@ MAX_BASIS = 200
 
 # Compressed contents are padded to the first size that fits. The smallest holds all but the very largest cases.
 _SIZES = (32_000, 180_000, 900_000)
-_MAX_AMOUNT, _MAX_DECIMALS = Decimal(10) ** 18, 30
+_MAX_AMOUNT, _MAX_DECIMALS, _MAX_TEXT = Decimal(10) ** 18, 30, 1000
 
 RequestId = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 
@@ -46,6 +46,9 @@ class Answer(Record):
             return self
         if len(told.legal_basis) > MAX_BASIS or len(told.peers) > MAX_MEMBERS:
             raise ValueError("the legal basis or the list of banks is too long")
+        values = (value for row in (*told.accounts, *told.payments, *told.customers) for value in vars(row).values())
+        if any(isinstance(value, str) and len(value) > _MAX_TEXT for value in (*values, *told.peers)):
+            raise ValueError(f"a name or another text has over {_MAX_TEXT:,} characters")
         for payment in told.payments:
             amount = payment.amount
             if amount.copy_abs() > _MAX_AMOUNT or abs(int(amount.as_tuple().exponent)) > _MAX_DECIMALS:

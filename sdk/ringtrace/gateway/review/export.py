@@ -1,6 +1,7 @@
 """Cases as CSV and JSON for the bank's own case manager, with their dispositions and what peers have disclosed."""
 
 import io
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -8,7 +9,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
 from ringtrace.gateway.auth import Principal, require
 from ringtrace.gateway.review.casework import Note
-from ringtrace.gateway.review.site import Site
+from ringtrace.gateway.review.site import Site, accounts_of
 from ringtrace.gateway.review.users import ROLES
 from ringtrace.gateway.review.visit import Reader, download
 from ringtrace.model.base import Record
@@ -72,16 +73,15 @@ def _export(site: Site, name: FileName, case_id: str | None, status: str | None,
 
 
 def _gather(site: Site, chosen: Sequence[StoredCase]) -> tuple[ExportedCase, ...]:
-    accounts = {own.account for stored in chosen for own in stored.case.accounts}
-    holders = {holder.account: holder for holder in site.customers(accounts)}
+    holders = defaultdict(list)
+    for holder in site.customers({account for stored in chosen for account in accounts_of(stored.case)}):
+        holders[holder.account].append(holder)
     notes = site.casework.notes(chosen[0].ids if len(chosen) == 1 else None)
     answered = site.register.answered_ids()
     return tuple(
         ExportedCase(
             **dict(stored),
-            customers=tuple(
-                {own.account: holders[own.account] for own in stored.case.accounts if own.account in holders}.values()
-            ),
+            customers=tuple(holder for account in accounts_of(stored.case) for holder in holders[account]),
             notes=tuple(notes[stored.case.case_id]),
             disclosures=() if answered.isdisjoint(stored.ids) else tuple(site.register.disclosures(stored)),
         )
@@ -99,8 +99,12 @@ def _csv(name: FileName, cases: Sequence[ExportedCase]) -> bytes:
     if name == "payments.csv":
         table = payments_table(entry.case for entry in cases)
     else:
-        names = {holder.account: holder.name for entry in cases for holder in entry.customers}
-        rows = [(names.get(own.account), entry.status) for entry in cases for own in entry.case.accounts]
+        rows = []
+        for entry in cases:
+            names = defaultdict(list)
+            for holder in entry.customers:
+                names[holder.account].append(holder.name)
+            rows += [(" & ".join(names[own.account]) or None, entry.status) for own in entry.case.accounts]
         further = pl.DataFrame(rows, schema={"holder": pl.String, "status": pl.String}, orient="row")
         table = alerts_table(entry.case for entry in cases).hstack(further)
     write_csv(table, file := io.BytesIO())

@@ -59,7 +59,7 @@ def draw_flow(ring: Ring) -> Flow:
     largest = set(sorted(routes, key=lambda route: (routes[route][0].origin != "own", -size[route]))[:MAX_ARROWS])
     drawn: dict[Edge, list[Entry]] = {route: entries for route, entries in routes.items() if route in largest}
     accounts: dict[Node, Account] = {key: ring.accounts[key] for route in largest for key in route}
-    drawn |= {edge: [] for edge in veiled if all(node in accounts or isinstance(node, str) for node in edge)}
+    drawn |= {edge: [] for edge in veiled or () if all(node in accounts or isinstance(node, str) for node in edge)}
 
     captions: dict[Node, str] = {node: node for node in (_EARLIER, _LATER, _OTHER)}
     captions.update(dict.fromkeys(sources, Role.SOURCE) | dict.fromkeys(destinations, Role.DESTINATION))
@@ -73,7 +73,7 @@ def draw_flow(ring: Ring) -> Flow:
         for node, (column, middle) in layout.places.items()
     ]
     arrows = _arrows(drawn, {edge: _points(places, step) for edge, places in layout.paths.items()})
-    return Flow(layout.columns * step - gap, layout.height, boxes, arrows, len(routes) - len(largest), not veiled)
+    return Flow(layout.columns * step - gap, layout.height, boxes, arrows, len(routes) - len(largest), veiled is None)
 
 
 def _ends(ring: Ring, routes: Collection[tuple[Key, Key]], role: Role) -> list[Key]:
@@ -96,20 +96,27 @@ def _ends(ring: Ring, routes: Collection[tuple[Key, Key]], role: Role) -> list[K
     ]
 
 
-def _veiled(ring: Ring, routes: Collection[tuple[Key, Key]], sources: list[Key], destinations: list[Key]) -> list[Edge]:
-    """The edges to and from the hidden parts. There are none once the whole ring is in view."""
+def _veiled(
+    ring: Ring, routes: Collection[tuple[Key, Key]], sources: list[Key], destinations: list[Key]
+) -> list[Edge] | None:
+    """The edges to and from the hidden parts. `None` once the whole ring is certainly in view."""
     payers, payees = {payer for payer, _ in routes}, {payee for _, payee in routes}
     ends = {*sources, *destinations}
     between = [key for key in ring.accounts if key not in ends]
     earlier: list[Edge] = [(_EARLIER, key) for key in between if key in payers and key not in payees]
     later: list[Edge] = [(key, _LATER) for key in between if key in payees and key not in payers]
-    # An end whose own bank has kept its books closed may have routes of which nothing is seen here.
-    starts, finishes = ([key for key in keys if not ring.accounts[key].open_book] for keys in (sources, destinations))
-    seen = max(sum(payer in ends for payer, _ in routes), sum(payee in ends for _, payee in routes))
+    starts, finishes, mules = (
+        [key for key in keys if not ring.accounts[key].open_book] for keys in (sources, destinations, between)
+    )
     shape = ring.case.shape
-    complete = seen >= shape.width and len(sources) >= shape.sources and len(destinations) >= shape.destinations
-    if not earlier and not later and complete:
-        return []
+    seen = max(sum(payer in ends for payer, _ in routes), sum(payee in ends for _, payee in routes))
+    too_few = seen < shape.width or len(sources) < shape.sources or len(destinations) < shape.destinations
+    # A payment can be out of sight only between two accounts whose books are both closed. The width counts every
+    # route only in the simplest shape.
+    closed_legs = mules and (starts or finishes or (shape.layers > 1 and len(mules) > 1))
+    closed_routes = starts and finishes and (shape.sources, shape.layers, shape.destinations) != (1, 1, 1)
+    if not (earlier or later or too_few or closed_legs or closed_routes):
+        return None
     entrance = _EARLIER if earlier else _LATER if later else _OTHER
     way_out = _LATER if later else entrance
     edges = [*earlier, *later, *((key, entrance) for key in starts), *((way_out, key) for key in finishes)]

@@ -1,58 +1,60 @@
-"""The review page over one bank's folder from a simulation, for the person at the terminal and no one else."""
+"""The review page over a simulation's output, for the person at the terminal and no one else."""
 
 import hashlib
 import hmac
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse
 
+from ringtrace.crypto.identity import Identity
 from ringtrace.errors import InputError
 from ringtrace.gateway.config import ApiConfig
 from ringtrace.gateway.metrics import Metrics
 from ringtrace.gateway.middleware import Safeguards
 from ringtrace.gateway.review.app import create_pages
+from ringtrace.gateway.review.rehearsal import Rehearsal
 from ringtrace.gateway.review.site import Site
-from ringtrace.gateway.review.users import Users
+from ringtrace.gateway.review.users import ROLES, Users
 from ringtrace.gateway.roles import Role
 from ringtrace.gateway.server import serve
 from ringtrace.gateway.service import Gateway
 from ringtrace.model.case import CaseFile
+from ringtrace.model.customer import Customer, CustomerFile
 from ringtrace.onboarding import create_keys, load_identity
-from ringtrace.reports.folder import read_customers, read_utf8
+from ringtrace.reports.folder import read_utf8
 from ringtrace.store import Store
 
 _HOST = "127.0.0.1"
-_USER = "local"
+_CASES = "cases.json"
 
 
 class Doorway:
     """Hands out links that work once each. `announce` gets the path of the first, and of each that replaces one."""
 
-    def __init__(self, users: Users, announce: Callable[[str], None]) -> None:
-        # A browser sends a cookie to every port of a host, and so to another local user's server too, unless the
-        # cookie's path is one that the other cannot guess.
-        self.base = f"/{secrets.token_urlsafe(16)}"
+    def __init__(self, users: Users, base: str, announce: Callable[[str], None]) -> None:
         self._users = users
+        self._base = base
         self._announce = announce
         self._lock = threading.Lock()
-        self._code = secrets.token_urlsafe(24)
+        self._code = secrets.token_urlsafe(16)
 
     def invite(self) -> None:
-        self._code = secrets.token_urlsafe(24)
-        self._announce(f"{self.base}/enter?code={self._code}")
+        self._code = secrets.token_urlsafe(16)
+        self._announce(f"{self._base}/enter?code={self._code}")
 
     def admit(self, code: str) -> str | None:
         with self._lock:
             if not hmac.compare_digest(code.encode(), self._code.encode()):
                 return None
             self.invite()
-        return self._users.start_login(_USER)
+        return self._users.start_login(Role.ANALYST.value)
 
 
 def serve_folder(
@@ -82,42 +84,56 @@ def serve_folder(
 def open_folder(
     folder: Path, announce: Callable[[str], None], *, state: Path | None = None, filer: Path | None = None
 ) -> Iterator[tuple[FastAPI, Doorway]]:
-    """Notes, dispositions and drafts are kept in `state`, by default `folder/review`, which only its owner can read."""
-    store = _open_store(folder, state or folder / "review")
-    with Gateway(store) as gateway:
-        book, users = read_customers(folder), Users(store)
-        if not users.each():
-            users.add(_USER, Role.ANALYST, None, _USER)
-        doorway = Doorway(users, announce)
-        site = Site(
-            store,
-            lambda accounts: [book[account] for account in accounts if account in book],
-            filer=filer or next(folder.glob("filer.toml"), None),
-            admit=doorway.admit,
-        )
+    """One bank's folder, or the folder above, in which case its banks can ask each other.
+
+    A bank's notes and drafts are kept in `state`, by default `review` in its folder, which only the owner can read.
+    """
+    whole = not (folder / _CASES).is_file()
+    homes = sorted(path.parent for path in folder.glob(f"*/{_CASES}")) if whole else [folder]
+    if not homes:
+        raise InputError(f"{folder} holds no {_CASES}: name a simulation's output, or one bank's folder in it")
+    if whole and filer:
+        raise InputError(f"a filer's profile is for one bank: name its folder, such as {homes[0]}")
+    with ExitStack() as stack:
+        banks = [
+            _open_bank(stack, home, (state / home.name if whole else state) if state else home / "review", filer)
+            for home in homes
+        ]
+        # A browser sends a cookie to every port of a host, and so to another local user's server too, unless the
+        # cookie's path is one that the other cannot guess.
+        bases = [f"/{secrets.token_urlsafe(12)}" for _ in banks]
+        first = banks[0][0]
+        doorway = Doorway(first.users, bases[0], announce)
         app = FastAPI(openapi_url=None)
-        app.add_middleware(Safeguards, requests=Metrics(gateway).requests)
         app.add_api_route("/", lambda: PlainTextResponse("Open the link that `ringtrace review` printed.", 403))
-        app.mount(doorway.base, create_pages(site))
+        rehearsal = Rehearsal(banks, bases, app) if len(banks) > 1 else None
+        for (site, _), base in zip(banks, bases, strict=True):
+            site.admit = doorway.admit if site is first else lambda _: None
+            app.mount(base, pages := create_pages(site))
+            if rehearsal:
+                pages.add_api_route("/seat", rehearsal.take_seat, methods=["POST"])
+        app.add_middleware(Safeguards, requests=Metrics(Gateway(first.store)).requests)
         yield app, doorway
 
 
-def _open_store(folder: Path, state: Path) -> Store:
-    source = folder / "cases.json"
-    if not source.is_file():
-        example = next((str(path.parent) for path in sorted(folder.glob("*/cases.json"))), "DIR/<bank>")
-        raise InputError(f"{folder} holds no cases.json: name one bank's folder, such as {example}")
-    data = read_utf8(source).encode()
-    file = CaseFile.parse(data, str(source))
+def _open_bank(stack: ExitStack, home: Path, state: Path, filer: Path | None) -> tuple[Site, Identity]:
+    data, named = read_utf8(home / _CASES).encode(), home / "customers.json"
+    file = CaseFile.parse(data, str(home / _CASES))
+    holders = CustomerFile.parse(read_utf8(named).encode(), str(named)).customers if named.exists() else ()
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (keys := state / "keys").exists():
         create_keys(keys, file.bank)
-    store = Store.open(state / "review.db", file.bank, load_identity(keys))
-    try:
-        with store.write():
-            if store.settings.put("cases.json", hashlib.sha256(data).hexdigest()):
-                store.cases.add(file.cases)
-    except BaseException:
-        store.close()
-        raise
-    return store
+    identity = load_identity(keys)
+    store = stack.enter_context(Store.open(state / "review.db", file.bank, identity))
+    site = Site(store, partial(_holders, holders), filer or next(home.glob("filer.toml"), None))
+    with store.write():
+        if store.settings.put(_CASES, hashlib.sha256(data).hexdigest()):
+            store.cases.add(file.cases)
+        for role in () if site.users.each() else ROLES:
+            site.users.add(role.value, role, None, "local")
+    return site, identity
+
+
+def _holders(everyone: Iterable[Customer], accounts: Collection[str]) -> list[Customer]:
+    wanted = set(accounts)
+    return [holder for holder in everyone if holder.account in wanted]

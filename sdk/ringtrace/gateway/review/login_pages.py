@@ -1,6 +1,7 @@
 """Signing in and out, and the auditor's view of the log."""
 
 import re
+import threading
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
@@ -12,6 +13,8 @@ from ringtrace.gateway.review.visit import Anyone, Auditor, Reader
 router = APIRouter()
 
 _AUDIT_PAGE = 200
+# A password's hash takes 64 MiB and a thread, so a flood of attempts must not queue up.
+_ATTEMPTS = threading.Semaphore(8)
 _REFUSED = (
     f"The name or password is wrong. {MAX_FAILURES} wrong passwords lock a user for {LOCKED_FOR.seconds // 60} minutes."
 )
@@ -25,7 +28,13 @@ def login_form(visit: Anyone, then: str = "/") -> Response:
 @router.post("/login")
 def log_in(visit: Anyone) -> Response:
     then = visit.field("then")
-    if secret := visit.site.users.log_in(visit.field("name"), visit.field("password")):
+    if not _ATTEMPTS.acquire(blocking=False):
+        raise HTTPException(429, "too many people are signing in at once: try again in a moment")
+    try:
+        secret = visit.site.users.log_in(visit.field("name"), visit.field("password"))
+    finally:
+        _ATTEMPTS.release()
+    if secret:
         return visit.welcome(secret, then if re.fullmatch(r"(/[\w-]+)+", then, re.ASCII) else "/")
     return visit.page("login.html", 401, then=then, problem=_REFUSED)
 

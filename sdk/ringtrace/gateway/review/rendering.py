@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ringtrace.disclosure import Part
 from ringtrace.gateway.review import flow, timeline
 from ringtrace.gateway.review.casework import DISPOSITIONS
+from ringtrace.gateway.review.users import ROLES
 
 _PARTS = {
     Part.ACCOUNTS: "Accounts and their roles",
@@ -65,6 +66,7 @@ templates.filters.update(
 templates.globals.update(
     PARTS=_PARTS,
     DISPOSITIONS=DISPOSITIONS,
+    ROLES=ROLES,
     BOX_WIDTH=flow.BOX_WIDTH,
     LANE_LEFT=timeline.LEFT,
     LANE_RIGHT=timeline.RIGHT,

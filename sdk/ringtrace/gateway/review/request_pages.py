@@ -9,6 +9,7 @@ from ringtrace.disclosure import Desk, Part, State
 from ringtrace.disclosure.parts import parts_of
 from ringtrace.errors import InputError
 from ringtrace.gateway.review.case_pages import PAGE_SIZE, PageNumber
+from ringtrace.gateway.review.site import accounts_of
 from ringtrace.gateway.review.visit import Approver, Investigator, Reader, Visit
 
 router = APIRouter()
@@ -53,7 +54,7 @@ def request_page(visit: Reader, number: Number) -> Response:
     visit.audit("disclosure.read", request_id=question.request_id, case_id=question.case_id, peer=request.peer)
     stored = desk.store.cases.get(question.case_id)
     preparing = stored and not request.outgoing and request.state is State.OPEN
-    accounts = list(dict.fromkeys(own.account for own in stored.case.accounts)) if stored and preparing else []
+    accounts = accounts_of(stored.case) if stored and preparing else []
     return visit.page(
         "request.html",
         request=request,

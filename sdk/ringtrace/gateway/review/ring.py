@@ -22,9 +22,13 @@ class Account:
     account: str
     origin: Origin = "hidden"
     roles: list[Role] = field(default_factory=list)
-    holder: Customer | None = None
+    holders: list[Customer] = field(default_factory=list)
     open_book: bool = False
     listed: bool = False
+
+    @property
+    def names(self) -> str:
+        return " & ".join(holder.name for holder in self.holders)
 
 
 @dataclass
@@ -106,7 +110,7 @@ class Ring:
         for listed in accounts:
             claim(listed.account).roles.append(listed.role)
         for customer in customers:
-            claim(customer.account).holder = customer
+            claim(customer.account).holders.append(customer)
         matched: dict[Hashable, int] = defaultdict(int)
         for payment in payments:
             entry = Entry(payment, origin, [bank])

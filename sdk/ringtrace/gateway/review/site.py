@@ -1,7 +1,7 @@
 """All that the pages work with."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -22,14 +22,19 @@ if TYPE_CHECKING:
 
 @dataclass
 class Site:
-    """With no `desk` there is no consortium to ask. With `admit`, a one-time link takes the place of passwords."""
+    """With no `desk` there is no consortium to ask.
+
+    Over a simulation's output, `admit` takes a one-time code in the place of a password, and `seats` are the banks
+    whose part the visitor may play.
+    """
 
     store: Store
     customers: Callable[[Collection[str]], Iterable[Customer]]
     filer: Path | None = None
     desk: Desk | None = None
-    hosts: Collection[str] = field(default_factory=tuple)
+    hosts: Collection[str] = ()
     admit: Callable[[str], str | None] | None = None
+    seats: Collection[str] = ()
 
     def __post_init__(self) -> None:
         self.users = Users(self.store)
@@ -61,10 +66,15 @@ class Site:
         return cls(gateway.store, customers, settings.filer, desk, settings.hosts)
 
     def holders(self, case: Case) -> list[Customer]:
-        return list(self.customers({own.account for own in case.accounts}))
+        return list(self.customers(accounts_of(case)))
 
     @cached_property
     def reporter(self) -> "Reporter":
         from ringtrace.reports import Reporter, load_filer
 
         return Reporter(load_filer(self.filer) if self.filer else None)
+
+
+def accounts_of(case: Case) -> list[str]:
+    """Each once, though an account may have two roles."""
+    return list(dict.fromkeys(own.account for own in case.accounts))

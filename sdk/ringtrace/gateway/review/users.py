@@ -3,7 +3,6 @@
 import hashlib
 import re
 import secrets
-import threading
 import unicodedata
 from datetime import timedelta
 from functools import cache
@@ -25,8 +24,6 @@ MAX_FAILURES, LOCKED_FOR = 5, timedelta(minutes=5)
 LOGIN_IDLE, LOGIN_LIFETIME = timedelta(hours=1), timedelta(hours=12)
 
 _NAME = r"[a-z0-9][a-z0-9_.@-]{0,63}"
-# Each hash takes 64 MiB, so a flood of attempts must wait in line.
-_HASHING = threading.Semaphore(2)
 
 
 class Users:
@@ -135,14 +132,12 @@ def _hash(password: str) -> str:
     if not MIN_PASSWORD <= len(password) <= MAX_PASSWORD:
         raise InputError(f"a password has {MIN_PASSWORD} to {MAX_PASSWORD:,} characters")
     hasher = Argon2id(salt=secrets.token_bytes(16), length=32, iterations=3, lanes=1, memory_cost=64 * 1024)
-    with _HASHING:
-        return hasher.derive_phc_encoded(_encoded(password))
+    return hasher.derive_phc_encoded(_encoded(password))
 
 
 def _matches(password: str, hashed: str) -> bool:
     try:
-        with _HASHING:
-            Argon2id.verify_phc_encoded(_encoded(password[: MAX_PASSWORD + 1]), hashed)
+        Argon2id.verify_phc_encoded(_encoded(password[: MAX_PASSWORD + 1]), hashed)
     except InvalidKey:
         return False
     return True

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -47,8 +47,7 @@ class Visit:
 
     @property
     def cookie(self) -> str:
-        """Browsers share cookies between the ports of a host, so each bank's has its own name."""
-        return f"ringtrace_{hashlib.sha256(self.site.store.bank.encode()).hexdigest()[:8]}"
+        return cookie_name(self.site.store.bank)
 
     @property
     def secret(self) -> str:
@@ -85,6 +84,7 @@ class Visit:
             bank=site.store.bank,
             desk=site.desk,
             local=site.admit is not None,
+            seats=site.seats,
             may_act=user is not None and user.role is not Role.AUDITOR,
             waiting=site.register.count(outgoing=False, states=mine) if user and site.desk else 0,
             stopped=user and site.desk and site.store.switch.stopped(),
@@ -96,10 +96,20 @@ class Visit:
         return RedirectResponse(self.base + path, 303)
 
     def welcome(self, secret: str, path: str) -> Response:
-        response, url = self.go(path), self.request.url
-        secure = url.scheme == "https" or url.hostname not in _LOOPBACK
-        response.set_cookie(self.cookie, secret, path=self.base, secure=secure, httponly=True, samesite="lax")
-        return response
+        return welcome(self.request, self.site.store.bank, self.base, secret, path)
+
+
+def welcome(request: Request, bank: str, base: str, secret: str, path: str) -> Response:
+    """Hand the browser a login for the pages under `base`, and send it to one of them."""
+    response = RedirectResponse(base + path, 303)
+    secure = request.url.scheme == "https" or request.url.hostname not in _LOOPBACK
+    response.set_cookie(cookie_name(bank), secret, path=base, secure=secure, httponly=True, samesite="lax")
+    return response
+
+
+def cookie_name(bank: str) -> str:
+    """Browsers share cookies between the ports of a host, so each bank's has its own name."""
+    return f"ringtrace_{hashlib.sha256(bank.encode()).hexdigest()[:8]}"
 
 
 def download(data: bytes, name: str, media_type: str) -> Response:
@@ -115,7 +125,7 @@ def _check_host(request: Request, site: Site) -> None:
 
 def _check_origin(request: Request) -> None:
     relation, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-    own = relation == "same-origin" if relation else origin is None or urlsplit(origin).netloc == request.url.netloc
+    own = relation == "same-origin" if relation else origin is None or origin.partition("://")[2] == request.url.netloc
     if not own:
         raise HTTPException(403, "a form from another site was refused")
 

@@ -1,0 +1,64 @@
+"""A simulation's banks as a consortium in one process, so that one person can try disclosure from every seat.
+
+The letters, their sealing and the approvals are a gateway's. Only the carrier differs: a function call, not Flower.
+"""
+
+import threading
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from fastapi import FastAPI, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from ringtrace.crypto.identity import Identity, MemoryIdentity, card_for
+from ringtrace.disclosure import Desk
+from ringtrace.disclosure.letters import Seal
+from ringtrace.disclosure.register import UNDECIDED
+from ringtrace.errors import InputError
+from ringtrace.flower.mail import Delivery, Letter
+from ringtrace.gateway.post import exchange_mail
+from ringtrace.gateway.review.site import Site
+from ringtrace.gateway.review.users import ROLES
+from ringtrace.gateway.review.visit import Reader, welcome
+from ringtrace.model.charter import COORDINATOR, MAX_MEMBERS, Charter
+
+
+class Rehearsal:
+    def __init__(self, banks: Sequence[tuple[Site, Identity]], bases: Sequence[str], app: FastAPI) -> None:
+        members = [card_for(site.store.bank, identity) for site, identity in banks]
+        terms = {"consortium": "simulation", "purpose": "A simulation.", "members": members}
+        charter = Charter.parse(terms | {"coordinator": card_for(COORDINATOR, MemoryIdentity())}, "the banks' folders")
+        self._sites = {site.store.bank: site for site, _ in banks}
+        self._bases = dict(zip(self._sites, bases, strict=True))
+        self._carrying = threading.Lock()
+        for site, identity in banks:
+            seal = partial(Seal, charter, site.store.bank, identity)
+            site.desk = Desk(site.store, seal, site.store.mail.post, site.customers, barred=lambda _: ())
+            site.seats = charter.names
+        app.middleware("http")(self._after_each_form)
+
+    def take_seat(self, visit: Reader) -> Response:
+        bank, role = visit.field("bank"), visit.field("role")
+        if bank not in self._sites or role not in ROLES:
+            raise InputError("the simulation has no such bank or role")
+        site = self._sites[bank]
+        path = "/requests" if site.register.count(outgoing=False, states=UNDECIDED) else "/"
+        return welcome(visit.request, bank, self._bases[bank], site.users.start_login(role), path)
+
+    async def _after_each_form(self, request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
+        response = await respond(request)
+        if request.method == "POST":
+            await run_in_threadpool(self._carry_mail)
+        return response
+
+    def _carry_mail(self) -> None:
+        with self._carrying:
+            for bank, site in self._sites.items():
+                for letter_id, recipient, body in site.store.mail.take_turn(MAX_MEMBERS):
+                    desk = self._sites[recipient].desk if recipient in self._sites else None
+                    if desk:
+                        delivery = Delivery(
+                            letters=(Letter(id=letter_id, sender=bank, recipient=recipient, body=body),)
+                        )
+                        exchange_mail(desk.store, desk.receive, delivery.encode())
+                    site.store.mail.settle([letter_id], "accepted" if desk else "refused")

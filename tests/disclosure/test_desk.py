@@ -1,0 +1,215 @@
+"""Asking, answering and refusing, between real gateways."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from gateway.samples import case, days, payment
+from review.banks import BASIS, DETAILS, FORMULA, SCRIPT
+from ringtrace.disclosure import Part, State, desk
+from ringtrace.disclosure.letters import Answer, Question
+from ringtrace.disclosure.parts import parts_of
+from ringtrace.errors import InputError, PolicyError
+
+
+def test_the_asker_gets_the_chosen_parts_of_the_chosen_accounts_and_only_after_approval(banks):
+    number, beta = banks.ask(), banks.desk("beta")
+    beta.propose(number, [Part.PAYMENTS, Part.NAMES], ["MULE0", "MULE1"], BASIS, "first")
+    banks.carry_mail()
+    assert (banks.told(), len(banks.carried)) == ([], 1)
+
+    beta.approve(number, beta.register.get(number).digest, "second")
+    banks.carry_mail()
+    [told] = banks.told()
+    assert (told.bank, told.legal_basis, told.accounts, told.peers) == ("beta", BASIS, (), ())
+    assert {holder.name for holder in told.customers} == {SCRIPT, FORMULA}
+    assert [row.payee_account for row in told.payments] == ["MULE0", "DEST1", "MULE1", "DEST1"]
+    assert not any(DETAILS[name] in told.model_dump_json() for name in ("street", "tax_id", "birth_date", "occupation"))
+
+    steps = {bank: [(entry.kind, entry.actor) for entry in banks.audit(bank, "disclosure.")] for bank in banks.gateways}
+    assert steps == {
+        "alpha": [("disclosure.asked", "asker"), ("disclosure.received", "gateway")],
+        "beta": [
+            ("disclosure.requested", "gateway"),
+            ("disclosure.proposed", "first"),
+            ("disclosure.approved", "second"),
+        ],
+        "gamma": [],
+    }
+    approval = banks.audit("beta", "disclosure.approved")[0].details
+    assert (approval["legal_basis"], approval["parts"], approval["prepared_by"]) == (
+        BASIS,
+        ["payments", "names"],
+        "first",
+    )
+    assert not any("MULE" in entry.line() or "script" in entry.line() for bank in steps for entry in banks.audit(bank))
+
+
+def test_each_part_can_be_given_alone(banks):
+    for part in Part:
+        parts = {part} if part in (Part.ACCOUNTS, Part.PAYMENTS, Part.PEERS) else {Part.NAMES, part}
+        banks.disclose("beta", banks.ask(), parts)
+        assert set(parts_of(banks.told()[-1])) == parts
+
+
+def test_an_approval_needs_a_second_person_and_holds_for_what_they_read(banks):
+    number, beta = banks.ask(), banks.desk("beta")
+    with pytest.raises(InputError, match="is now open"):
+        beta.approve(number, beta.register.get(number).digest, "second")
+    beta.propose(number, [Part.ACCOUNTS], ["MULE0"], BASIS, "first")
+    read = beta.register.get(number).digest
+    with pytest.raises(PolicyError, match="second person"):
+        beta.approve(number, read, "first")
+    beta.send_back(number, "Add the names.", "first")
+    beta.propose(number, [Part.ACCOUNTS, Part.NAMES], ["MULE0"], BASIS, "first")
+    with pytest.raises(InputError, match="changed since you read it"):
+        beta.approve(number, read, "second")
+    assert beta.store.mail.waiting() == 0
+
+    beta.refuse(number, "", "second")
+    for again in (lambda: beta.refuse(number, "", "first"), lambda: beta.approve(number, read, "second")):
+        with pytest.raises(InputError, match="is now refused"):
+            again()
+    banks.carry_mail()
+    [asked] = banks.site("alpha").register.about([banks.case_id])
+    assert (asked.state, asked.disclosure) == (State.REFUSED, None)
+
+
+def test_bad_choices_are_refused_and_change_nothing(banks):
+    alpha, beta = banks.desk("alpha"), banks.desk("beta")
+    for peers, parts, basis, problem in [
+        ([], [Part.NAMES], BASIS, "at least one bank"),
+        (["beta"], [], BASIS, "at least one kind"),
+        (["beta"], [Part.ADDRESSES], BASIS, "only with the holder's name"),
+        (["beta"], [Part.NAMES], "We have filed a report on this", "legal bases"),
+        (["beta", "stranger"], [Part.NAMES], BASIS, "stranger is not known to hold"),
+    ]:
+        with pytest.raises(InputError, match=problem):
+            alpha.ask(banks.case_id, peers, parts, basis, "asker")
+    assert (alpha.store.mail.waiting(), banks.audit("alpha", "disclosure.")) == (0, [])
+
+    number = banks.ask(parts=[Part.NAMES])
+    for parts, accounts, problem in [
+        ([Part.PAYMENTS], ["MULE0"], "does not ask for payments"),
+        ([Part.NAMES], ["MULE6"], "MULE6 is not in this case"),
+        ([Part.NAMES], [], "discloses nothing"),
+    ]:
+        with pytest.raises(InputError, match=problem):
+            beta.propose(number, parts, accounts, BASIS, "first")
+    assert beta.register.get(number).state is State.OPEN
+
+
+def test_a_bank_is_asked_again_only_after_an_answer_or_a_week(banks, monkeypatch):
+    banks.ask()
+    with pytest.raises(InputError, match="asked already"):
+        banks.ask()
+    monkeypatch.setattr(desk, "ASK_AGAIN_AFTER", timedelta(0))
+    assert banks.ask() == 2
+
+
+def test_a_case_that_is_not_held_looks_like_a_refusal_and_no_letter_tells_of_a_filing(banks):
+    alpha, beta = banks.desk("alpha"), banks.desk("beta")
+    banks.site("beta").casework.add_note(banks.cases("beta")[0], "Filed as SAR-77.", "reported", "first")
+    alpha.store.cases.add([case("unheld", [payment("alpha/X", "beta/Y")])])
+    for case_id in (banks.case_id, "unheld"):
+        alpha.ask(case_id, ["beta"], tuple(Part), BASIS, "asker")
+    banks.carry_mail()
+    waiting = beta.register.recent(outgoing=False, limit=9)
+    assert ([request.state for request in waiting], len(banks.carried)) == ([State.OPEN, State.OPEN], 2)
+
+    for request in waiting:
+        beta.refuse(request.number, "We have filed.", "first")
+    banks.carry_mail()
+    refusals = {alpha.seal().open("beta", letter.body) for letter in banks.carried[2:]}
+    assert refusals == {Answer(request_id=request.question.request_id) for request in waiting}
+
+    alpha.ask(banks.case_id, ["beta"], tuple(Part), BASIS, "asker")
+    banks.carry_mail()
+    banks.disclose("beta", 3)
+    everything = json.loads(alpha.seal().open("beta", banks.carried[-1].body).model_dump_json())
+    assert everything["disclosure"]["customers"]
+    assert not any(word in json.dumps(everything) for word in ("reported", "SAR-77", "first", "second", "score"))
+    # Nor can the coordinator tell questions, refusals and disclosures apart.
+    assert len({len(letter.body) for letter in banks.carried}) == 1
+    assert not any(word in letter.body for letter in banks.carried for word in (b"MULE", banks.case_id.encode()))
+
+
+def test_a_bank_passes_on_nothing_that_it_was_told(banks):
+    banks.disclose("gamma", banks.ask("gamma", asker="beta"))
+    banks.disclose("beta", banks.ask())
+    assert "Endpoint" in banks.told("beta")[0].model_dump_json()
+    assert "Endpoint" not in banks.told()[0].model_dump_json()
+
+
+def test_a_peers_disclosure_names_further_banks_to_ask(banks):
+    for bank, peers in {"alpha": ("beta",), "beta": ("alpha", "gamma")}.items():
+        far = case("far", [payment(f"{bank}/A", "outside/B")], peers=peers).model_copy(update={"bank": bank})
+        banks.gateways[bank].store.cases.add([far])
+    alpha, beta = banks.desk("alpha"), banks.desk("beta")
+    with pytest.raises(InputError, match="gamma is not known to hold"):
+        alpha.ask("far", ["gamma"], [Part.PEERS], BASIS, "asker")
+    alpha.ask("far", ["beta"], [Part.PEERS], BASIS, "asker")
+    banks.carry_mail()
+    beta.propose(1, [Part.PEERS], [], BASIS, "first")
+    beta.approve(1, beta.register.get(1).digest, "second")
+    banks.carry_mail()
+    alpha.ask("far", ["gamma"], [Part.PEERS], BASIS, "asker")
+    banks.carry_mail()
+    assert banks.site("gamma").register.get(1).question.case_id == "far"
+
+
+def test_letters_use_the_newest_shared_id_and_answers_stay_with_the_merged_case(banks):
+    first = banks.case_id
+    banks.disclose("gamma", banks.ask("gamma"))
+    banks.run(days(5, 40))
+    newest = banks.cases("alpha")[0].aliases[-1]
+    banks.disclose("beta", banks.ask())
+    sent = banks.desk("alpha").seal().open("beta", banks.carried[-1].body)
+    assert (sent.disclosure.case_id, first in sent.model_dump_json()) == (newest, False)
+    assert [(told.bank, told.case_id) for told in banks.told()] == [("gamma", first), ("beta", first)]
+
+
+def test_the_banks_policy_and_stop_switch_hold_for_disclosures(banks):
+    number, never = banks.ask(), banks.folder / "beta" / "never.csv"
+    never.write_text("account\nmule 1\n")
+    banks.configure("beta", "legal_bases = ['Local Act, section 9']\n[policy]\nnever_accounts = 'never.csv'")
+    beta = banks.desk("beta")
+    with pytest.raises(PolicyError, match="policy keeps"):
+        beta.propose(number, [Part.PAYMENTS], ["MULE0", "MULE1"], "Local Act, section 9", "first")
+    beta.propose(number, [Part.PAYMENTS], ["MULE0"], "Local Act, section 9", "first")
+    never.write_text("account\nMULE0\n")
+    with pytest.raises(PolicyError, match="policy keeps"):
+        beta.approve(number, beta.register.get(number).digest, "second")
+
+    never.write_text("account\nMULE1\n")
+    beta.approve(number, beta.register.get(number).digest, "second")
+    beta.store.switch.stop("operator")
+    banks.carry_mail()
+    assert banks.told() == []
+    beta.store.switch.resume("operator")
+    banks.carry_mail()
+    assert banks.told()[0].legal_basis == "Local Act, section 9"
+
+
+def test_a_bank_that_has_left_is_sent_nothing(banks):
+    number, gamma = banks.ask("gamma"), banks.desk("gamma")
+    gamma.propose(number, [Part.NAMES], ["DEST1"], BASIS, "first")
+    members = tuple(card for card in banks.charter_file.verified().members if card.name != "alpha")
+    del banks.identities["alpha"]
+    banks.revise(members=members)
+    with pytest.raises(InputError, match="alpha is not another member"):
+        gamma.approve(number, gamma.register.get(number).digest, "second")
+    gamma.refuse(number, "", "second")
+    assert (gamma.register.get(number).state, gamma.store.mail.waiting()) == (State.REFUSED, 0)
+
+
+def test_one_peer_cannot_fill_the_inbox(banks, monkeypatch):
+    monkeypatch.setattr(desk, "MAX_UNDECIDED_PER_PEER", 2)
+    for sender, digit in [("alpha", "1"), ("alpha", "1"), ("alpha", "2"), ("alpha", "3"), ("gamma", "4")]:
+        question = Question(request_id=digit * 32, case_id="any", parts=(Part.NAMES,), legal_basis=BASIS)
+        banks.gateways[sender].send_mail("beta", banks.desk(sender).seal().close("beta", question))
+    banks.carry_mail()
+    kept = banks.site("beta").register.about(["any"])
+    assert sorted(request.question.request_id[0] for request in kept) == ["1", "2", "4"]
+    assert len(banks.audit("beta", "mail.discarded")) == 2

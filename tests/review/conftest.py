@@ -1,0 +1,1 @@
+from review.banks import banks  # noqa: F401
