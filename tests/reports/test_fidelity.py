@@ -135,6 +135,7 @@ def test_a_statement_is_accepted_word_for_word_only():
     statement = "The branch called Mr Arkwell on April 9, 2024. He did not answer."
     assert not rules(f"The accounts received $16,000.25. {statement}", statements=[statement])
     assert rules(statement.replace("9", "8"), statements=[statement])
+    assert rules("The accounts received $999.", statements=["$999"]) == {"misplaced"}
     assert statement in REPORTER.draft(CASE, CUSTOMERS, statements=[statement]).text
 
 

@@ -1,7 +1,7 @@
 """Reads a sentence as claims about payments: who paid whom, when, and how much."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -28,6 +28,7 @@ _PREPOSITION = re.compile(r"\b(from|to|into|by)\b(?! (?:date|up)\b)")
 _PASSIVE = re.compile(r"\b(?:was|were|been|being) (?:\w+ )?$")
 _EXAMPLES = re.compile(r"including|such as|among them")
 _PARTIES = (Kind.NAME, Kind.ACCOUNT, Kind.BANK)
+_SIDED = frozenset({*_PARTIES, Kind.NUMBER})
 _OPPOSITE: dict[Side, Side] = {"payer": "payee", "payee": "payer"}
 
 
@@ -44,8 +45,17 @@ class Claim:
 
     own_subject: bool = False  # as in "the account sent": only the bank's own accounts can be meant
 
-    def of(self, *kinds: Kind) -> list[Mention]:
-        return [mention for mention in self.mentions if mention.kind in kinds]
+    by_kind: dict[Kind | None, list[Mention]] = field(default_factory=dict)
+    parties: list[Mention] = field(default_factory=list)
+
+    def add(self, mention: Mention) -> None:
+        self.mentions.append(mention)
+        self.by_kind.setdefault(mention.kind, []).append(mention)
+        if mention.kind in _PARTIES:
+            self.parties.append(mention)
+
+    def of(self, kind: Kind) -> Sequence[Mention]:
+        return self.by_kind.get(kind, ())
 
 
 def blanked(text: str, sentence: Sentence) -> str:
@@ -88,10 +98,12 @@ def read_claims(words: str, offset: int, mentions: list[Mention]) -> Iterator[Cl
             if not any(mention.kind in _PARTIES for mention in before):
                 for mention in header:
                     if mention.kind in _PARTIES:
-                        claim.mentions.insert(0, mention)
+                        claim.add(mention)
                         claim.sides[mention.start] = claim.subject
             if not claim.of(Kind.DATE) and not re.search(r"\b(then|later|after|next)", claim.words):
-                claim.mentions += [mention for mention in header if mention.kind is Kind.DATE]
+                for mention in header:
+                    if mention.kind is Kind.DATE:
+                        claim.add(mention)
         yield claim
 
 
@@ -101,15 +113,16 @@ def _claim(words: str, verb: re.Match[str] | None, offset: int, mentions: list[M
     if verb:
         way = "internal" if verb["internal"] else "out" if verb["out"] else "in"
         subject = "payee" if way == "in" else "payer"
-    claim = Claim(words, way, subject, mentions)
+    claim = Claim(words, way, subject)
     side: Side | None = None
     passed = giving_examples = False
     for mention in mentions:
+        claim.add(mention)
         lead = mention.lead
         if verb and not passed and mention.start - offset > verb.start():
             passed, side = True, None
             lead = verb.string[verb.end() : mention.start - offset]
-        if mention.kind not in (*_PARTIES, Kind.NUMBER):
+        if mention.kind not in _SIDED:
             side = None
             continue
         if prepositions := _PREPOSITION.findall(lead):

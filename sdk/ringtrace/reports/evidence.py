@@ -1,8 +1,9 @@
 """The records on which a report may rest, and nothing else."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC
 from functools import cached_property
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from ringtrace.errors import InputError
@@ -22,12 +23,8 @@ class Source(NamedTuple):
     key: str
 
 
-def payer(payment: Payment) -> Party:
-    return payment.payer_bank, payment.payer_account
-
-
-def payee(payment: Payment) -> Party:
-    return payment.payee_bank, payment.payee_account
+payer: Callable[[Payment], Party] = attrgetter("payer_bank", "payer_account")
+payee: Callable[[Payment], Party] = attrgetter("payee_bank", "payee_account")
 
 
 class Books:
@@ -42,6 +39,7 @@ class Books:
             self.roles.setdefault((bank, entry.account), []).append(entry.role)
         self.holders = {(bank, customer.account): customer for customer in customers}
         self.payments = sorted(map(_in_utc, payments), key=lambda payment: payment.timestamp)
+        self._sources = {id(row): Source("payment", bank, row.transaction_id) for row in self.payments}
         sides = [party for row in self.payments for party in (payer(row), payee(row))]
         # A peer may disclose payments and withhold the list of its accounts.
         self.accounts = frozenset(self.roles or (party for party in [*sides, *self.holders] if party[0] == bank))
@@ -51,7 +49,7 @@ class Books:
         self.parties = self.accounts.union(sides, self.holders)
 
     def sources(self, payments: Iterable[Payment]) -> tuple[Source, ...]:
-        return tuple([Source("payment", self.bank, payment.transaction_id) for payment in payments])
+        return tuple([self._sources[id(payment)] for payment in payments])
 
     def with_role(self, role: Role) -> list[Party]:
         return [party for party, roles in self.roles.items() if role in roles]
@@ -68,7 +66,7 @@ class Evidence:
         bank_names: Mapping[str, str] | None = None,
     ) -> None:
         self.case = case
-        self._bank_names = bank_names or {}
+        self._bank_names = {bank: one_line(name) for bank, name in (bank_names or {}).items()}
         accounts = {entry.account for entry in case.accounts}
         holders = (customer for customer in customers if customer.account in accounts)
         self.own = Books(case.bank, case.accounts, case.payments, holders)
@@ -92,9 +90,10 @@ class Evidence:
 
     def bank_name(self, bank: str) -> str:
         """The name from the filer's profile, or else the id, made to read as a bank: `12` becomes `bank 12`."""
-        name = one_line(self._bank_names.get(bank, bank))
-        plain = bank in self._bank_names or ("bank" in name.lower() and len(name) > 4)
-        return name if plain else f"bank {name}"
+        if bank not in self._bank_names:
+            name = one_line(bank)
+            self._bank_names[bank] = name if "bank" in name.lower() and len(name) > 4 else f"bank {name}"
+        return self._bank_names[bank]
 
 
 def _in_utc(payment: Payment) -> Payment:

@@ -97,7 +97,8 @@ class FactSheet:
         self.evidence = evidence
         self.attributes = attributes
         self.day_first = day_first
-        self.statements = tuple(filter(None, map(one_line, statements)))
+        lines = filter(None, map(one_line, statements))
+        self.statements = tuple(line if line.endswith((".", "!", "?")) else f"{line}." for line in lines)
         own = evidence.own
         # Many attributes rest on the same rows.
         self._sources = {id(rows): own.sources(rows) for rows in (own.payments, own.incoming, own.outgoing)}

@@ -34,6 +34,7 @@ _HOLDS = re.compile(
     r"^(['’]s|,)? ?\(?((which |who )?(holds|owns|is held by|belongs to)|held by|in the name of|on)? ?(account)? ?$"
 )
 _AT = re.compile(r"^\)?,? (is |was )?(held )?(at|with) $")
+_BESIDE: dict[Kind | None, re.Pattern[str]] = {Kind.NAME: _HOLDS, Kind.ACCOUNT: _HOLDS, Kind.BANK: _AT}
 
 
 class Finding(NamedTuple):
@@ -66,7 +67,9 @@ def has_value(fact: Fact, mention: Mention) -> bool:
     if fact.kind is Kind.DATE:
         return bool(mention.value[0] <= fact.value <= mention.value[1])
     if fact.kind in (Kind.ROLE, Kind.TIME):
-        return bool(mention.value == (fact.value[0] if fact.kind is Kind.ROLE else fact.value))
+        return bool(
+            mention.value == (fact.value[0] if fact.kind is Kind.ROLE else (fact.value.hour, fact.value.minute))
+        )
     return agrees(mention, mention.value, fact.value)
 
 
@@ -101,7 +104,6 @@ class _Check:
                 self._parties.setdefault((Kind.NAME, one_line(holder.family_name or "")), set()).add(party)
 
     def run(self) -> tuple[tuple[Finding, ...], tuple[Link, ...]]:
-        lower_case_words = set(re.findall(r"\b[a-z]+\b", self._text))
         for sentence in Scanner(self._sheet).sentences(self._text):
             if len(sentence.mentions) > MAX_VALUES_IN_SENTENCE or sentence.end - sentence.start > MAX_SENTENCE:
                 self._fault(sentence.start, sentence.start + 30, "unreadable", "starts a sentence too long to check")
@@ -111,7 +113,7 @@ class _Check:
                 self._fault(
                     sentence.start + found.start(), sentence.start + found.end(), "placeholder", "is not filled"
                 )
-            for start, end in stray_names(self._text, sentence, lower_case_words):
+            for start, end in stray_names(self._text, sentence):
                 self._fault(start, end, "unsupported", "has no fact behind it in the bank's records or a disclosure")
             if sentence.mentions:
                 self._sentence(sentence, words)
@@ -130,17 +132,19 @@ class _Check:
     def _sentence(self, sentence: Sentence, words: str) -> None:
         books, teller = self._teller(sentence)
         mentions = [mention for mention in sentence.mentions if mention is not teller]
-        named = frozenset().union(*(self._resolve(mention) for mention in mentions if mention.kind in _PARTIES))
+        parties = [self._resolve(mention) for mention in mentions if mention.kind in _PARTIES]
+        named = frozenset().union(*parties)
         self._neighbours(mentions)
         if mentions and mentions[0].lead.startswith("not on record"):
             self._said_to_be_missing(mentions[0])
         open_mentions = [
             mention for mention in mentions if not self._settle(mention, sentence, words, books, named or self._subject)
         ]
-        self._claims(read_claims(words, sentence.start, open_mentions), books)
-        if first := next((mention for mention in mentions if mention.kind in _PARTIES), None):
-            self._subject = self._resolve(first)
-        elif re.search(r"\baccounts\b", words):
+        if open_mentions:
+            self._claims(read_claims(words, sentence.start, open_mentions), books)
+        if parties:
+            self._subject = parties[0]
+        elif "accounts" in words:
             self._subject = frozenset()
 
     def _teller(self, sentence: Sentence) -> tuple[Books, Mention | None]:
@@ -155,14 +159,14 @@ class _Check:
 
     def _neighbours(self, mentions: Sequence[Mention]) -> None:
         """A name beside an account must be its holder's, and a bank after it must be its bank."""
-        listed: set[str] = set()
+        listed: list[str] = []
         for first, second in pairwise(mentions):
-            holding = {first.kind, second.kind} == {Kind.NAME, Kind.ACCOUNT} and _HOLDS.match(second.lead)
-            located = first.kind in _PARTIES and second.kind is Kind.BANK and _AT.match(second.lead)
-            if (holding or located) and not self._resolve(first) & self._resolve(second):
-                self._fault(second.start, second.end, "misplaced", f"does not go with {first.value}")
-            listed = listed | {first.value} if first.kind is Kind.BANK and second.lead in JOINERS else set()
-            if second.kind is Kind.BANK and second.value in listed:
+            if first.kind in _PARTIES and second.kind in _BESIDE and first.kind is not second.kind:
+                beside = _BESIDE[second.kind].match(second.lead)
+                if beside and not self._resolve(first) & self._resolve(second):
+                    self._fault(second.start, second.end, "misplaced", f"does not go with {first.value}")
+            listed = [*listed, first.value] if second.lead in JOINERS and first.kind is Kind.BANK else []
+            if second.value in listed:
                 self._fault(second.start, second.end, "misplaced", "is listed twice")
 
     def _said_to_be_missing(self, mention: Mention) -> None:
@@ -195,6 +199,8 @@ class _Check:
                 self._accept(mention, fitting, books)
             elif facts:
                 self._fault(mention.start, mention.end, "misplaced", "belongs to another account")
+            elif mention.value and (mention.lead.strip() or mention.trail.strip()):
+                self._fault(mention.start, mention.end, "misplaced", "is a statement, and must stand as a sentence")
             elif mention.value:
                 self._links[mention.start] = Link(mention.start, mention.end, "statement", "analyst", ())
             return True
@@ -231,11 +237,12 @@ class _Check:
         self, mention: Mention, sentence: Sentence, words: str, books: Books, named: frozenset[Party]
     ) -> bool:
         if mention.kind is Kind.NUMBER:
-            after = next((other for other in sentence.mentions if other.start > mention.start), None)
-            own = after and after.value == self._evidence.bank_name(self._evidence.case.bank)
-            context = mention.trail + ("\x00own" if own else "")
-            if re.search(r"\b(from|to) $", mention.lead) and own:
+            own = mention.trail.endswith((" at ", " with ")) and self._text.startswith(
+                self._evidence.bank_name(self._evidence.case.bank), mention.end + len(mention.trail)
+            )
+            if own and mention.lead.endswith(("from ", "to ")):
                 return False
+            context = mention.trail + ("\x00own" if own else "")
         else:
             context = _context(mention, sentence, words)
         fitting = [
@@ -281,8 +288,8 @@ class _Check:
         origin: Origin = "own" if books is self._evidence.own else "peer"
         faults = []
         for claim in claims:
-            sides = {claim.sides.get(mention.start) for mention in claim.of(*_PARTIES, Kind.BANK)} - {None}
-            if not claim.of(*_FIGURES, Kind.REFERENCE) and not (claim.way and sides):
+            sided = claim.way and any(claim.sides.get(mention.start) for mention in claim.parties)
+            if len(claim.mentions) == len(claim.parties) and not sided:
                 continue
             verdict = judge(claim, books, self._resolve, self._subject)
             faults += verdict.faults

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date, time
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -21,10 +21,11 @@ _SPELLED |= {word: 20 + 10 * index for index, word in enumerate(_TENS.split())}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "k": 10**3, "m": 10**6}
 _SYMBOLS = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "dollar": "USD", "euro": "EUR", "pound": "GBP"}
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]}|\\.)?" for name in MONTHS)
+_MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, start=1)}
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 
 _VALUE = re.compile(
-    rf"""(?<!\w)(?=[-\d$€£A-Z]|as\ |[zotfsen][enwhoil][reiouvfxgnl])(?:
+    rf"""(?<!\w)(?=[-\d$€£A-Z]|as\ |zer|one|tw|thr|thi|four|fort|fi[vf]|six|sev|eig|nin|ten|ele)(?:
       (?P<fixed>314\(b\)|(?<![^\n])\d\d?(?=[.)]\ )|two(?=\ ends)|(?<=out\ of\ )100\b|(?<=\d/)100\b)
     | (?P<iso>\d{{4}}-\d\d-\d\d)\b
     | (?P<slashed>\d\d?[/.]\d\d?[/.]\d{{4}})\b
@@ -54,7 +55,7 @@ class Mention:
     """`kind` is None for a word that only looks like a name. `lead` and `trail` reach to the neighbouring mentions.
 
     A date's value is its first and last day, which differ for a whole month; an impossible date's is None.
-    Money's value is (currency, amount), a worded kind's is the text as the fact sheet spells it.
+    A time's is (hour, minute), money's is (currency, amount), and a worded kind's is the fact sheet's spelling.
     """
 
     start: int
@@ -95,7 +96,7 @@ class Scanner:
             for holder in books.holders.values():
                 self._learn(one_line(holder.family_name or ""), Kind.NAME)
         for statement in sheet.statements:
-            self._learn(statement.rstrip("."), Kind.TEXT)
+            self._learn(statement.rstrip(".!?"), Kind.TEXT)
 
     def _learn(self, text: str, kind: Kind) -> None:
         if text and kind not in (kinds := self._literals.setdefault(text, [])):
@@ -115,11 +116,14 @@ class Scanner:
         if not isinstance(mention.value, list):
             return True
         literal, *kinds = mention.value
+        plain = literal.isalpha() or (literal.isdigit() and len(literal) < 5) or len(literal) < 3
+        if len(kinds) == 1 and not (plain and kinds[0] in _PREFIXES):
+            mention.kind, mention.value = kinds[0], literal
+            return True
         before = text[max(0, mention.start - 20) : mention.start]
         listing = earlier and text[earlier[-1].end : mention.start] in JOINERS and earlier[-1].kind
         if listing and re.match(r" (\w+ )?(payment|account|bank)s?\b", text[mention.end : mention.end + 30]):
             listing = None
-        plain = literal.isalpha() or (literal.isdigit() and len(literal) < 5) or len(literal) < 3
         announced = [kind for kind in kinds if kind in _PREFIXES and _PREFIXES[kind].search(before)]
         usable = announced or [kind for kind in kinds if kind not in _PREFIXES or not plain or kind is listing]
         if Kind.BANK in usable and Kind.NAME in usable:
@@ -189,7 +193,7 @@ class Scanner:
                 first, second, year = map(int, re.split("[/.]", found["slashed"]))
                 day = date(year, second, first) if self._sheet.day_first else date(year, first, second)
             else:
-                month = [name[:3] for name in MONTHS].index(found["month"][:3]) + 1
+                month = _MONTH_NUMBERS[found["month"][:3]]
                 period = self._sheet.evidence.case.period
                 year = int(found["year"] or (period.first_day.year + (month < period.first_day.month)))
                 if not (number := found["day"] or found["day_first"]):
@@ -212,14 +216,14 @@ def _continues(text: str, end: int) -> bool:
     return following[:1].isalnum() or (following[:1] in ".,:" and following[1:].isdigit())
 
 
-def _time(found: re.Match[str]) -> time | None:
+def _time(found: re.Match[str]) -> tuple[int, int]:
     hour, minute = int(found["hour"]), int(found["minute"])
     if found["half"]:
         hour = hour % 12 + (12 if found["half"] in "pP" else 0)
-    return time(hour, minute) if hour < 24 and minute < 60 else None
+    return hour, minute
 
 
-_SENTENCE_END = re.compile(r"[.!?](?<!\b(?:Mr|Ms|Dr|No|no).)(?<!\b(?:Mrs|Ref).)(?:\s+|$)|\n\n+")
+_SENTENCE_END = re.compile(r"[.!?\n](?:(?<=\n)\n+|(?<!\n)(?<!\b(?:Mr|Ms|Dr|No|no).)(?<!\b(?:Mrs|Ref).)(?:\s+|$))")
 
 
 def _split(text: str, mentions: list[Mention]) -> list[Sentence]:
@@ -228,7 +232,7 @@ def _split(text: str, mentions: list[Mention]) -> list[Sentence]:
     position = 0
     for mention in [*mentions, None]:
         stop = mention.start if mention else len(text)
-        for end in _SENTENCE_END.finditer(text, position, stop) if stop - position > 1 or not mention else ():
+        for end in _SENTENCE_END.finditer(text, position, stop):
             sentence = sentences[-1]
             sentence.end = end.start()
             if sentence.mentions:

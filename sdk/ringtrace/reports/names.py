@@ -18,7 +18,8 @@ these they this those through throughout timeline to total transaction transacti
 utc we what when where which while who why wire with within without
 """
 _ORDINARY = frozenset(_ORDINARY_WORDS.split())
-_SUSPECT = re.compile(r"\b(?![a-z]+\b)\w+|\b(?:dozen|hundred|thousand|million|billion)s?\b")
+_SUSPECT = re.compile(r"[^\Wa-z]\w*")
+_MAGNITUDE = re.compile(r"(?:dozen|hundred|thousand|million|billion)s?\b")
 _OPENING = re.compile(r"[\s\"'(*-]{0,8}")
 _ACTS = re.compile(
     r"(?:['’]s|,| \(| and [A-Z]| (?:\w+ly |then |also )?"
@@ -26,20 +27,29 @@ _ACTS = re.compile(
 )
 
 
-def stray_names(text: str, sentence: Sentence, lower_case_words: set[str]) -> Iterator[tuple[int, int]]:
-    """Words with a capital, a digit, or a script that has no capitals. A sentence's first word must also act."""
-    edges = [sentence.start, *(edge for mention in sentence.mentions for edge in (mention.start, mention.end))]
-    for start, stop in zip(edges[::2], [*edges[1::2], sentence.end], strict=True):
-        for found in _SUSPECT.finditer(text, start, stop):
-            word = found[0]
-            if word.lower() in _ORDINARY or (word.islower() and not word.isascii() and word.isalpha()):
-                continue
-            if word.isalpha() and word[0].isupper():
-                if word.lower() in lower_case_words:
-                    continue
-                opens = _OPENING.fullmatch(text, sentence.start, found.start())
-                if opens and (
-                    word.endswith(("ing", "tion", "ment", "lly", "tly", "ely")) or not _ACTS.match(text, found.end())
-                ):
-                    continue
-            yield found.span()
+def stray_names(text: str, sentence: Sentence) -> Iterator[tuple[int, int]]:
+    """Words with a capital, a digit or a script that has no capitals, and words such as "thousands"."""
+    position = sentence.start
+    for mention in [*sentence.mentions, None]:
+        stop = mention.start if mention else sentence.end
+        for found in _SUSPECT.finditer(text, position, stop):
+            start = found.start()
+            while start > position and text[start - 1].isalpha():
+                start -= 1
+            if _is_name(text, start, found.end(), sentence):
+                yield start, found.end()
+        if found_magnitude := _MAGNITUDE.search(text, position, stop):
+            yield found_magnitude.span()
+        position = mention.end if mention else stop
+
+
+def _is_name(text: str, start: int, end: int, sentence: Sentence) -> bool:
+    word = text[start:end]
+    if word.lower() in _ORDINARY or not word.isalpha():
+        return word.lower() not in _ORDINARY
+    if word.islower() or (f" {word.lower()} " in text and word[0].isupper()):
+        return False
+    # Any first word has a capital, so it counts only if it acts as a name would: "Viktor sent".
+    if word[0].isupper() and _OPENING.fullmatch(text, sentence.start, start):
+        return not word.endswith(("ing", "tion", "ment", "lly", "tly", "ely")) and bool(_ACTS.match(text, end))
+    return True

@@ -16,9 +16,10 @@ NOT_THEN = "none of the payments described was made then"
 
 _PARTY: dict[Side | None, Callable[[Payment], Party]] = {"payer": payer, "payee": payee}
 _STATISTIC = re.compile(
-    r"(?P<sum>total|\bsum|aggregat|altogether|combined|in all|\bworth\b|(?:came|amount\w+|add\w* up) to)"
+    r"\b(?=[abchilmrstuw])(?:(?P<sum>total|sum|aggregat|altogether|combined|in all|worth\b"
+    r"|(?:came|amount\w+|add\w* up) to)"
     r"|(?P<max>largest|highest|biggest|maximum|up to)|(?P<min>smallest|lowest|minimum|rang\w+)"
-    r"|(?P<mean>averag|\bmean\b)"
+    r"|(?P<mean>averag|mean\b))"
 )
 _UNIT = re.compile(
     r" (?:[a-z]+ ){0,2}?(?:(?P<payments>payment|transfer|transaction|credit|debit|deposit|wire|receipt|withdrawal)"
@@ -79,14 +80,13 @@ def judge(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[
 
 
 def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[Party]) -> Iterator[list[Payment]]:
-    rows = books.internal if claim.way == "internal" else books.payments
+    rows = _at_the_time(claim, books.internal if claim.way == "internal" else books.payments)
     named = _named(claim, resolve)
     for side, parties in named.items():
         if side:
             rows = [row for row in rows if _PARTY[side](row) in parties]
         else:
             rows = [row for row in rows if payer(row) in parties or payee(row) in parties]
-    rows = _at_the_time(claim, rows)
     readings = [rows]
     if claim.subject and claim.way != "internal":
         own, other = (payer, payee) if claim.subject == "payer" else (payee, payer)
@@ -118,7 +118,7 @@ def _is(mention: Mention, row: Payment) -> bool:
 def _named(claim: Claim, resolve: Resolve) -> dict[Side | None, frozenset[Party]]:
     """The accounts that each side may be. A name, an id and a bank on one side narrow each other."""
     groups: dict[tuple[Side | None, Kind | None], frozenset[Party]] = {}
-    for mention in claim.of(Kind.NAME, Kind.ACCOUNT, Kind.BANK):
+    for mention in claim.parties:
         side = claim.sides.get(mention.start)
         if mention.start not in claim.examples and (side or mention.kind is not Kind.BANK):
             groups[side, mention.kind] = groups.get((side, mention.kind), frozenset()) | resolve(mention)
@@ -136,18 +136,18 @@ def _implied_subject(claim: Claim, books: Books, last_subject: frozenset[Party])
 
 
 def _at_the_time(claim: Claim, rows: list[Payment]) -> list[Payment]:
+    if references := {mention.value for mention in claim.of(Kind.REFERENCE)}:
+        rows = [row for row in rows if one_line(row.transaction_id) in references]
     dates = [mention for mention in claim.of(Kind.DATE) if mention.value]
     if dates and not _is_boundary(claim):
         first, last = dates[0].value[0], dates[-1].value[1]
-        if len(dates) == 1 and re.search(r"\b(since|from|after) $", dates[0].lead):
+        if len(dates) == 1 and dates[0].lead.endswith(("since ", "from ", "after ")):
             last = date.max
-        elif len(dates) == 1 and re.search(r"\b(by|until|before|through) $", dates[0].lead):
+        elif len(dates) == 1 and dates[0].lead.endswith(("by ", "until ", "before ", "through ")):
             first = date.min
         rows = [row for row in rows if first <= row.timestamp.date() <= last]
     if len(times := claim.of(Kind.TIME)) == 1:
-        rows = [row for row in rows if row.timestamp.time().replace(second=0, microsecond=0) == times[0].value]
-    if references := {mention.value for mention in claim.of(Kind.REFERENCE)}:
-        rows = [row for row in rows if one_line(row.transaction_id) in references]
+        rows = [row for row in rows if (row.timestamp.hour, row.timestamp.minute) == times[0].value]
     return rows
 
 
@@ -159,28 +159,27 @@ def _is_boundary(claim: Claim) -> bool:
 
 
 def _statistics(claim: Claim) -> Iterator[tuple[Mention, str | None]]:
-    statistic, ranging = None, False
-    for index, mention in enumerate(claim.mentions):
+    statistic, ranging, lead = None, False, ""
+    for mention in claim.mentions if claim.of(Kind.MONEY) else ():
+        # The word may stand before a party, as in "the largest payment to account 7 was".
+        lead += mention.lead
         if mention.kind is not Kind.MONEY:
             continue
         if ranging and mention.lead in (" to ", " and "):
             statistic, ranging = "max", False
         elif not (statistic and mention.lead in (" and ", ", ", ", and ")):
-            # The word may stand before a party, as in "the largest payment to account 7 was".
-            earlier = claim.mentions[:index]
-            start = max((place + 1 for place, other in enumerate(earlier) if other.kind is Kind.MONEY), default=0)
-            lead = "".join(other.lead for other in claim.mentions[start : index + 1])
             after = _STATISTIC.match(mention.trail.lstrip(" ").removeprefix("in "))
             found = [after, *_STATISTIC.finditer(lead)][-1]
             statistic = found.lastgroup if found else None
             ranging = bool(found and found[0].startswith("rang"))
+        lead = ""
         yield mention, statistic
 
 
 def _faults(claim: Claim, rows: Sequence[Payment], books: Books, resolve: Resolve) -> Iterator[tuple[Mention, str]]:
     if not rows:
-        figures = claim.of(Kind.MONEY, Kind.NUMBER, Kind.DATE, Kind.TIME, Kind.REFERENCE) or claim.mentions
-        yield (claim.of(Kind.MONEY) or figures)[0], "no payment in the case fits the parties, direction and time given"
+        blamed = claim.of(Kind.MONEY) or [mention for mention in claim.mentions if mention not in claim.parties]
+        yield (blamed or claim.parties)[0], "no payment in the case fits the parties, direction and time given"
         return
     for mention, statistic in _statistics(claim):
         if problem := _money_fault(mention, statistic, rows):
@@ -190,7 +189,7 @@ def _faults(claim: Claim, rows: Sequence[Payment], books: Books, resolve: Resolv
         if not any(agrees(mention, mention.value, Decimal(count)) for count in counts):
             yield mention, f"the payments described give {counts[0]:,}" if counts else ""
     yield from _date_faults(claim, rows)
-    for mention in claim.of(Kind.NAME, Kind.ACCOUNT, Kind.BANK):
+    for mention in claim.parties:
         side, parties = claim.sides.get(mention.start), resolve(mention)
         if side and not any(_PARTY[side](row) in parties for row in rows):
             yield mention, f"it is not the {side} of any of the payments described"
@@ -198,7 +197,7 @@ def _faults(claim: Claim, rows: Sequence[Payment], books: Books, resolve: Resolv
 
 def _money_fault(mention: Mention, statistic: str | None, rows: Sequence[Payment]) -> str | None:
     currency, written = mention.value
-    values = [row.amount for row in rows if one_line(row.currency) == currency]
+    values = [row.amount for row in rows if row.currency == currency or one_line(row.currency) == currency]
     if not values:
         return f"none of the payments described is in {currency}"
     # With no word for it, an amount is the total, or that of each payment, or one item of a list.
@@ -242,7 +241,6 @@ def _date_faults(claim: Claim, rows: Sequence[Payment]) -> Iterator[tuple[Mentio
             problem = f"the {'first' if opens else 'last'} of the payments described was made on {allowed[0]}"
         if not any(first <= day <= last for day in allowed):
             yield mention, problem
-    minutes = {row.timestamp.time().replace(second=0, microsecond=0) for row in rows}
     for mention in claim.of(Kind.TIME):
-        if mention.value not in minutes:
+        if not any((row.timestamp.hour, row.timestamp.minute) == mention.value for row in rows):
             yield mention, NOT_THEN

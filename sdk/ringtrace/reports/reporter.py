@@ -71,6 +71,8 @@ class Reporter:
         *,
         given: Mapping[str, Any] | None = None,
     ) -> FactSheet:
+        if given is None and not case.payments:
+            raise InputError(f"case {case.case_id} has no payments to report")
         filer = self.filer
         if filer and filer.bank != case.bank:
             raise InputError(f"case {case.case_id} is of the bank {case.bank}, but the profile is for {filer.bank}")
@@ -90,8 +92,6 @@ class Reporter:
 
         `statements` are sentences from outside the case that the investigator vouches for.
         """
-        if not case.payments:
-            raise InputError(f"case {case.case_id} has no payments to report")
         sheet = self.facts(case, customers, disclosures, statements)
         if not self._loki:
             return self.write(sheet)

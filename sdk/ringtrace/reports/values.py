@@ -42,6 +42,8 @@ WORDED = frozenset({Kind.NAME, Kind.ACCOUNT, Kind.BANK, Kind.REFERENCE, Kind.TEX
 
 def one_line(text: str) -> str:
     """Drop what cannot be printed, compose accents, and turn each run of white space into one space."""
+    if text.isascii() and text.isalnum():
+        return text
     if not text.isprintable():
         text = "".join(char for char in text if char.isspace() or unicodedata.category(char)[0] != "C")
     return unicodedata.normalize("NFC", " ".join(text.split()))

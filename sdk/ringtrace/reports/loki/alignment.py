@@ -58,12 +58,11 @@ def align(reports: Sequence[tuple[str, FactSheet]]) -> list[Aligned]:
 
 
 def _parse(text: str, sheet: FactSheet) -> Iterator[tuple[Sentence, list[_Slot], bool]]:
-    lower_case_words = set(re.findall(r"\b[a-z]+\b", text))
     for sentence in Scanner(sheet).sentences(text):
         if not text[sentence.start : sentence.end].strip():
             continue
         words = [*dict.fromkeys(re.findall(r"[a-z]+", blanked(text, sentence)))]
-        clean = not any(stray_names(text, sentence, lower_case_words))
+        clean = not any(stray_names(text, sentence))
         slots: list[_Slot] = []
         mentions = sentence.mentions
         while mentions:

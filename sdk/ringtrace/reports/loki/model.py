@@ -101,7 +101,7 @@ def load_model(folder: Path) -> Loki:
         for key, tensor in load_file(folder / "selector.safetensors").items():
             name, part = key.split("/")
             weights.setdefault(name, {})[part] = tensor
-    except SafetensorError as error:
+    except (SafetensorError, ValueError) as error:
         raise InputError(f"{folder / 'selector.safetensors'} is damaged: {error}") from None
     if not (folder / "writer").is_dir():
         raise InputError(f"{folder} lacks the folder 'writer'")
