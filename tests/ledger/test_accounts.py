@@ -135,3 +135,16 @@ def test_grouping_banks_merges_no_accounts(ends):
     grouped = group_banks(ledger(*ends), 2)
     assert len(set(payers(grouped))) == len(ends)
     assert {*grouped["payer_bank"], *grouped["payee_bank"]} == {"bank_01", "bank_02"}
+
+
+def test_a_members_bic_survives_the_banks_own_mapping():
+    made_up = "DE00999999990000000001"
+    assert resolved([("TESTDEFF", made_up)], {"TESTDEFF": "m"}, {"country": "DE"}) == [("m", made_up)]
+
+
+def test_a_pooled_ledger_takes_codes_from_its_mapping():
+    ends = [("COBADEFF370", IBAN), ("37040044", "532013000"), ("unknown", "5")]
+    assert payers(read_ledger(ledger(*ends), {"country": "DE"})) == [ends[0], ends[0], ends[2]]
+    named = read_ledger(ledger(*ends), {"bank_codes": {"COBADEFF": "m", "37040044": "m"}})
+    assert payers(named) == [("m", IBAN), ("m", IBAN), ends[2]]
+    assert payers(read_ledger(ledger(ends[0], ("COBADEFF", "7")))) == [("COBADEFF", IBAN), ("COBADEFF", "7")]

@@ -82,6 +82,7 @@ def mt940(*lines):
         f"/EREF/1//CNTP/{OTHER}/ABNANL2A/Name///",
         f"/TRTP/SEPA/IBAN/{OTHER[:9]}\n{OTHER[9:]}/BIC/ABNANL2A/NAME/x",
         f"{OTHER}\nName",
+        f"166?00SEPA?20Paid at 10\n:25:10?31{OTHER}",
     ],
 )
 def test_mt940_counterparties(read, details):

@@ -116,7 +116,7 @@ def test_cash_can_be_allowed_without_allowing_other_faults(write):
         read_ledger(write(*lines), bank="a")
     assert read_ledger(write(*lines), {"allow_no_counterparty": True}, bank="a").height == 1
     with pytest.raises(InputError, match="row 4"):
-        read_ledger(write(*lines, "never,1,b,2,-5,EUR"), {"allow_no_counterparty": True}, bank="a")
+        read_ledger(write(*lines, "2026-03-01,1"), {"allow_no_counterparty": True}, bank="a")
 
 
 @pytest.mark.parametrize("home", ["a", "OURCODE"])

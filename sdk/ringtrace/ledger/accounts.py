@@ -6,7 +6,7 @@ import polars as pl
 
 from ringtrace.errors import InputError
 from ringtrace.ledger import iban
-from ringtrace.ledger.sheet import NO_COUNTERPARTY, Sheet, raw
+from ringtrace.ledger.sheet import Sheet, raw
 from ringtrace.tables.reader import is_placeholder, trimmed
 
 MAX_ID_LENGTH = 256
@@ -80,7 +80,7 @@ def all_digits(sheet: Sheet, column: str) -> bool:
 
 
 def read_accounts(sheet: Sheet, field: str, *, canonical: bool) -> bool:
-    """Put tidy ids in `field`, spelled as `account_key` if `canonical`. True if all were so spelled already."""
+    """Put tidy ids, or null, in `field`; as `account_key` if `canonical`. True if all were so spelled already."""
     kind, account = sheet.kind(field), pl.col(field)
     text = as_text(pl.col(raw(field)), kind)
     sheet.put({field: text})
@@ -89,15 +89,12 @@ def read_accounts(sheet: Sheet, field: str, *, canonical: bool) -> bool:
         return True
 
     def respell(values: pl.Series) -> pl.Series:
-        ids = tidy_ids(values).to_frame("id")
+        ids = tidy_ids(values).to_frame("id").select(pl.when(pl.col("id").str.to_lowercase() != "unknown").then("id"))
         if canonical:
             refuse_case_sensitive(ids.with_columns(bank=pl.lit("")), sheet.files[0])
         return ids.select(account_key(pl.col("id")) if canonical else "id").to_series()
 
     sheet.put({field: sheet.translate(account, respell)})
-    if field == "counterparty_account":
-        sheet.put({NO_COUNTERPARTY: account.is_null()})
-    sheet.reject(account.is_null(), field, "is not an account")
     lost = "is a number that has lost digits, as a spreadsheet does to long ones; export the column again as text"
     sheet.reject(account.str.contains(_ROUNDED), field, lost)
     too_long = (account.str.len_bytes() > MAX_ID_LENGTH) | account.str.contains("\0", literal=True)

@@ -50,6 +50,7 @@ class _Directory:
             codes += [] if key in codes else [key]
         self.full_codes = {key: self._full(key, owner) for owner, keys in self.national.items() for key in keys}
         self.listed_as = {full: key for key, full in self.full_codes.items() if full}
+        self.without_country = {key[2:]: key for key in self.full_codes if key[:2].isalpha()}
 
     def _full(self, key: str, member: str) -> str | None:
         """A listed code with its country, which it may start with or the member's BICs may tell."""
@@ -75,9 +76,9 @@ class _Directory:
                 # The same digits may be another bank's code in another country.
                 if key in self.owners and all(bic[4:6] == country for bic in self.bics[self.owners[key]][:1]):
                     return key
-        return next((key for key in self.full_codes if key[:2].isalpha() and key[2:] == code), None)
+        return self.without_country.get(code)
 
-    def place_iban(self, bank: str, inside: str) -> _Place:
+    def place_iban(self, bank: str, inside: str, final: bool) -> _Place:
         code = code_key(bank)
         if bank in self.names or code in self.by_loose_name:
             return _Place(bank if bank in self.names else self.by_loose_name[code])
@@ -88,7 +89,7 @@ class _Directory:
         if entry:
             return _Place(self.owners[entry])
         # Whichever code each member has for an outside bank, they all have the one in the IBAN.
-        return _Place(inside if is_code(bank) else bank)
+        return _Place(inside if final and is_code(bank) else bank)
 
     def place_number(self, bank: str) -> _Place:
         code = code_key(bank)
@@ -111,16 +112,19 @@ def resolve_banks(payments: pl.LazyFrame, bank_codes: Mapping[str, str], members
     A plain account number becomes an IBAN where the bank's code and country are known. Otherwise, if its member has
     several codes, it becomes `CODE/NUMBER`, since each code may have its own account of that number.
     """
-    return apply_directory(payments, bank_codes, members) if bank_codes else payments
+    return apply_directory(payments, bank_codes, members, final=True) if bank_codes else payments
 
 
-def apply_directory(payments: pl.LazyFrame, bank_codes: Mapping[str, str], members: Collection[str]) -> pl.LazyFrame:
+def apply_directory(
+    payments: pl.LazyFrame, bank_codes: Mapping[str, str], members: Collection[str] = (), *, final: bool = False
+) -> pl.LazyFrame:
+    """Unless `final`, a bank that is not listed keeps its code beside an IBAN: the charter may yet list it."""
     directory = _Directory(bank_codes, members)
     accounts = both_ends(payments).unique().with_columns(inside=iban.bank_inside(pl.col("id"))).collect()
     routes = accounts.select("bank", "inside").unique()
     places = pl.DataFrame(
         [
-            directory.place_iban(bank, inside) if inside else directory.place_number(bank)
+            directory.place_iban(bank, inside, final) if inside else directory.place_number(bank)
             for bank, inside in routes.rows()
         ],
         schema=dict.fromkeys(("member", "iban_code", "prefix"), pl.String),

@@ -91,7 +91,7 @@ def _read_banks(sheet: Sheet, field: str, account: str, mapping: LedgerMapping, 
     sheet.put({field: pl.coalesce(field, from_iban)})
     if field in sheet.headers:
         sheet.reject(lacking, field, "is not a bank")
-    elif sheet.ask(pl.col(field).is_null().all()):
+    elif sheet.ask(pl.col(field).is_null().all() & lacking.any()):
         advice = "say whose statement this is (`--bank`)" if field == "bank" else "export the accounts as IBANs"
         raise InputError(
             f"{sheet.files[0]}: no column {field!r} in the header row. "
@@ -158,6 +158,8 @@ def convert(sheet: Sheet, mapping: LedgerMapping, own: str | None) -> Converted:
     canonical, banks = True, set()
     for side in sides:
         canonical &= read_accounts(sheet, f"{side}account", canonical=bool(own) and not mapping.exact_accounts)
+        if side != "counterparty_":
+            sheet.reject(pl.col(f"{side}account").is_null(), f"{side}account", "is not an account")
     read_currencies(sheet, mapping.currency)
     if statement:
         _read_entries(sheet, mapping)
@@ -169,14 +171,18 @@ def convert(sheet: Sheet, mapping: LedgerMapping, own: str | None) -> Converted:
 
     rows = sheet.rows
     if statement:
-        rows = rows.with_columns(
+        # Last of all, so that allowing entries without a counterparty lets no other fault through.
+        lacking = pl.col("counterparty_account").is_null()
+        sheet.put({NO_COUNTERPARTY: lacking & pl.col(PROBLEM).is_null() if sheet.has(PROBLEM) else lacking})
+        sheet.reject(lacking, "counterparty_account", "is not an account")
+        rows = sheet.rows.with_columns(
             pl.when(DEBIT).then(first + part).otherwise(second + part).alias(f"{side}_{part}")
             for side, (first, second) in {"payer": sides, "payee": sides[::-1]}.items()
             for part in ("bank", "account")
         )
     rejected, totals = pl.DataFrame(), 0
     if sheet.has(PROBLEM):
-        lacking = pl.col(NO_COUNTERPARTY) if sheet.has(NO_COUNTERPARTY) else pl.lit(False)
+        lacking = pl.col(NO_COUNTERPARTY) if statement else pl.lit(False)
         bad = rows.filter(pl.col(PROBLEM).is_not_null())
         labelled = pl.any_horizontal(sheet.text(field).str.contains(_TOTALS) for field in sheet.headers)
         is_total = labelled & pl.any_horizontal(pl.col("payer_account", "payee_account").is_null())

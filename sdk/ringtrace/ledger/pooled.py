@@ -39,25 +39,29 @@ def unify_branches(payments: pl.LazyFrame, banks: Collection[str]) -> pl.LazyFra
     """A BIC with a branch belongs to the 8-character BIC, if the ledger has that too."""
     bics = {code_key(bank): bank for bank in banks if iban.is_bic(code_key(bank))}
     head_offices = {bic[:8]: bics[bic[:8]] for bic in bics if len(bic) == 11 and bic[:8] in bics}
-    return apply_directory(payments, head_offices, banks) if head_offices else payments
+    return apply_directory(payments, head_offices) if head_offices else payments
 
 
-def unify_ibans(payments: pl.LazyFrame) -> pl.LazyFrame:
+def unify_ibans(payments: pl.LazyFrame, members: Collection[str]) -> pl.LazyFrame:
     """An IBAN is one account whichever code stands beside it, and also where it is written as code and number."""
+    longest = pl.max_horizontal(pl.col("payer_account", "payee_account").str.len_bytes().max())
+    if (payments.select(longest).collect().item() or 0) < iban.SHORTEST:
+        return payments
     accounts = both_ends(payments).unique().with_columns(inside=iban.bank_inside(pl.col("id"))).collect()
     ibans = accounts.drop_nulls("inside")
     if ibans.is_empty():
         return payments
+
+    codes = {bank: code_key(bank) for bank in accounts["bank"].unique() if is_code(bank) and bank not in members}
 
     # Of the ways in which the ledger calls the bank inside an IBAN, a name beats a BIC, and a BIC a national code.
     callings: dict[str, list[str]] = defaultdict(list)
     for inside, bank in ibans.group_by("inside", "bank").len().sort("len", "bank").drop("len").reverse().rows():
         callings[inside].append(bank)
     homes = {
-        inside: max(banks, key=lambda bank: (not is_code(bank), iban.is_bic(code_key(bank))))
+        inside: max(banks, key=lambda bank: (bank not in codes, iban.is_bic(code_key(bank))))
         for inside, banks in callings.items()
     }
-    codes = {bank: code_key(bank) for bank in accounts["bank"].unique() if is_code(bank)}
     coded = pl.col("bank").is_in(list(codes))
     ibans = ibans.with_columns(
         member=pl.when(coded).then(pl.col("inside").replace(homes)).otherwise("bank"), agreed="id"

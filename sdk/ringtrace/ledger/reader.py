@@ -90,19 +90,17 @@ def _agree(
     payments: pl.LazyFrame, parts: list[Converted], mapping: LedgerMapping, bank: str | None, name: str
 ) -> pl.LazyFrame:
     """Give each bank and each account one spelling."""
-    banks = {bank} if bank else set[str]().union(*(part.banks for part in parts))
-    if bank is None:
-        payments, banks = pooled.unify_banks(payments, banks)
-        if not mapping.exact_accounts and not all(part.canonical for part in parts):
-            payments = pooled.unify_accounts(payments, name)
+    if bank is not None:
+        wanted = mapping.bank_codes or mapping.country
+        return apply_directory(payments, mapping.bank_codes, [bank]) if wanted else payments
+    payments, banks = pooled.unify_banks(payments, set[str]().union(*(part.banks for part in parts)))
+    if not mapping.exact_accounts and not all(part.canonical for part in parts):
+        payments = pooled.unify_accounts(payments, name)
     if mapping.bank_codes or mapping.country:
-        return apply_directory(payments, mapping.bank_codes, [bank] if bank else [])
-    if bank is None:
+        payments = apply_directory(payments, mapping.bank_codes)
+    else:
         payments = pooled.unify_branches(payments, banks)
-        longest = pl.max_horizontal(pl.col("payer_account", "payee_account").str.len_bytes().max())
-        if (payments.select(longest).collect().item() or 0) >= iban.SHORTEST:
-            payments = pooled.unify_ibans(payments)
-    return payments
+    return pooled.unify_ibans(payments, mapping.bank_codes.values())
 
 
 def _with_ids(payments: pl.LazyFrame, files: list[str]) -> pl.LazyFrame:

@@ -99,6 +99,8 @@ def open_sheets(
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         add(*from_frame(source.lazy(), name), isinstance(source, pl.LazyFrame), None)
         names.append(name)
+    elif not isinstance(source, str | Path):
+        raise InputError(f"a ledger is a path or a Polars frame, not {type(source).__module__}.{type(source).__name__}")
     else:
         for file in presets.ledger_files(list_files(source)):
             try:

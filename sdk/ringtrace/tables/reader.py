@@ -17,7 +17,7 @@ PARQUET_MAGIC = b"PAR1"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # The end-of-file mark of DOS closes some published lists.
 _PADDING = " \t\r\n\xa0\u200b\u202f\u3000\ufeff\x1a"
-_PLACEHOLDER = r"(?i)^(?:-+|n/?a|n\.a\.|nan|null|none|nil|\\N|\?|unknown|not ?provided|nonref|#n/a|#[a-z/0]+[!?]|#+)$"
+_PLACEHOLDER = r"(?i)^(?:-+|n/?a|n\.a\.|nan|null|none|nil|\\N|\?|not ?provided|nonref|#n/a|#[a-z/0]+[!?]|#+)$"
 
 
 def trimmed(text: pl.Expr) -> pl.Expr:

@@ -21,6 +21,7 @@ Fields = list[tuple[str, str]]
 logging.getLogger("mt940").setLevel(logging.CRITICAL + 1)
 
 _FIELD = re.compile(r"^:([0-9]{2}[A-Z]?|NS):", re.MULTILINE)
+_AFTER_DETAILS = ("20", "6", "86", "90", "NS")
 _HEADERS = re.compile(
     r"\{1:F01(?P<local>\w{12})[^}]*\}\s*\{2:(?:I(?P<sent>[0-9]{3})|O(?P<received>[0-9]{3})(?:[0-9]{10})?)(?P<remote>\w{12})?"
 )
@@ -42,10 +43,19 @@ _TAGS: dict[int | str, mt940.tags.Tag] = {61: mt940.tags.StatementGLS()}
 
 def _fields(text: str, name: str) -> Fields:
     _, *parts = _FIELD.split(text)
-    values = [re.split(r"\n-(?:\}|\s*$|\s*\n|X)", value, maxsplit=1)[0].strip() for value in parts[1::2]]
+    tags: list[str] = []
+    pieces: list[list[str]] = []
+    for tag, value in zip(parts[::2], parts[1::2], strict=True):
+        # Free text that is wrapped before a time such as :25:10 only looks like a field.
+        if tags[-1:] == ["86"] and not tag.startswith(_AFTER_DETAILS):
+            pieces[-1].append(f":{tag}:{value}")
+        else:
+            tags.append(tag)
+            pieces.append([value])
+    values = [re.split(r"\n-(?:\}|\s*$|\s*\n|X)", "".join(value), maxsplit=1)[0].strip() for value in pieces]
     if any(len(value) > MAX_FIELD_LENGTH for value in values):
         raise InputError(f"{name}: a field is longer than {MAX_FIELD_LENGTH:,} characters")
-    return list(zip(parts[::2], values, strict=True))
+    return list(zip(tags, values, strict=True))
 
 
 def _bic(terminal: str | None) -> str | None:
@@ -113,6 +123,7 @@ def _counterparty(line: dict[str, Any], details: str) -> tuple[str | None, str |
 
 def _statement_entry(line: str, details: str, own: tuple[str | None, str | None], currency: str | None) -> Entry:
     # The library is given one entry at a time, so that one which it cannot read is named and the others are kept.
+    details = details.replace("\n:", ":")
     text = f":61:{line}\n:86:{details}" if details else f":61:{line}"
     try:
         data = mt940.models.Transactions(tags=_TAGS, options=_OPTIONS).parse(text)[0].data
