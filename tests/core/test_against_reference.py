@@ -4,7 +4,7 @@ from ledgers import crowded
 from reference_rule import Rule
 from ringtrace.graph import legs
 from ringtrace.model.parameters import Parameters
-from ringtrace_sim import pooled, simulate
+from ringtrace_sim import simulate
 from ringtrace_sim.evaluation import evaluate, read_labels
 
 
@@ -51,7 +51,7 @@ def test_neither_the_order_of_rows_nor_reading_in_passes_changes_the_result(monk
     payments = crowded(10, 2)
     expected = Rule(payments, ["b00", "b01"], Parameters()).accounts()
     monkeypatch.setattr(legs, "ROWS_PER_PASS", 1000)
-    found = flagged(pooled(payments.sample(fraction=1, shuffle=True, seed=1), ["outside"]))
+    found = flagged(simulate(payments.sample(fraction=1, shuffle=True, seed=1), non_members=["outside"]).alerts)
     assert found <= expected
     assert len(found) >= 0.99 * len(expected)
 

@@ -5,7 +5,7 @@ from math import ceil, comb
 
 import numpy as np
 
-from ringtrace.arrays import I64, U8, U32, U64, Flags, kernel, offsets_of
+from ringtrace.arrays import GOLDEN, I64, U8, U32, U64, Flags, kernel, offsets_of
 from ringtrace.crypto.prf import Prf
 from ringtrace.model.parameters import Parameters
 
@@ -21,9 +21,11 @@ class Tokens:
 
 
 @kernel
-def _pairs(tags: U64, offsets: I64, complete: Flags, multipliers: U64, pairs: U64, weights: U8, counts: U32) -> int:
+def _pairs(
+    tags: U64, offsets: I64, complete: Flags, multipliers: U64,
+    least: U64, winners: U64, seen: I64, pairs: U64, weights: U8, counts: U32,
+) -> int:  # fmt: skip
     count = 0
-    winners = np.empty(len(multipliers), np.uint64)
     for number in range(len(complete)):
         start, stop, before = offsets[number], offsets[number + 1], count
         if complete[number]:
@@ -32,21 +34,25 @@ def _pairs(tags: U64, offsets: I64, complete: Flags, multipliers: U64, pairs: U6
                     pairs[0, count], pairs[1, count] = min(tags[low], tags[high]), max(tags[low], tags[high])
                     count += 1
         else:
-            for row in range(len(multipliers)):
-                winners[row], least = tags[start], tags[start] * multipliers[row]
-                for position in range(start + 1, stop):
-                    if tags[position] * multipliers[row] < least:
-                        winners[row], least = tags[position], tags[position] * multipliers[row]
+            for position in range(start, stop):
+                tag, opening = tags[position], position == start
+                for row in range(len(multipliers)):
+                    value = tag * multipliers[row]
+                    wins = opening | (value < least[row])
+                    least[row] = value if wins else least[row]
+                    winners[row] = tag if wins else winners[row]
             for row in range(0, len(multipliers), 2):
                 lesser, greater = min(winners[row], winners[row + 1]), max(winners[row], winners[row + 1])
                 if lesser == greater:  # such a token would show that two sets share one single account
                     continue
-                for seen in range(before, count):
-                    if pairs[0, seen] == lesser and pairs[1, seen] == greater:
-                        weights[seen] += 1
-                        break
+                # `seen` is a hash table of this set's pairs; an entry below `before` is left from an earlier set.
+                slot = np.int64((lesser * GOLDEN + greater) >> np.uint64(40)) & (len(seen) - 1)
+                while seen[slot] >= before and (pairs[0, seen[slot]] != lesser or pairs[1, seen[slot]] != greater):
+                    slot = (slot + 1) & (len(seen) - 1)
+                if seen[slot] >= before:
+                    weights[seen[slot]] += 1
                 else:
-                    pairs[0, count], pairs[1, count] = lesser, greater
+                    pairs[0, count], pairs[1, count], seen[slot] = lesser, greater, count
                     count += 1
         counts[number] = count - before
     return count
@@ -63,7 +69,8 @@ def tokenize(tags: U64, offsets: I64, rules: Parameters, group_key: bytes) -> To
     room = int(np.where(complete, all_pairs, np.minimum(all_pairs, rules.bands)).sum())
     pairs, weights, counts = np.empty((2, room), np.uint64), np.ones(room, np.uint8), np.empty(len(sizes), np.uint32)
     multipliers = Prf(group_key, "minhash")(np.arange(2 * rules.bands)) | np.uint64(1)
-    count = _pairs(tags, offsets, complete, multipliers, pairs, weights, counts)
+    scratch = np.empty_like(multipliers), np.empty_like(multipliers), np.full(1024, -1)
+    count = _pairs(tags, offsets, complete, multipliers, *scratch, pairs, weights, counts)
     return Tokens(Prf(group_key, "token")(pairs[0, :count], pairs[1, :count]), weights[:count], counts, complete)
 
 
