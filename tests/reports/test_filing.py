@@ -229,6 +229,16 @@ def test_goaml_codes_must_be_in_the_schema_and_the_code_lists(goaml, tmp_path):
         goaml_report(goaml)
 
 
+def test_a_narrative_too_long_for_goaml_loses_only_its_timeline(goaml):
+    reporter = Reporter(filer(goaml=goaml))
+    room = 8000 - len(reporter.draft(ONE_ACCOUNT, CUSTOMERS).text)
+    report = reporter.draft(ONE_ACCOUNT, CUSTOMERS, statements=["So it went on."] * (room // 15 + 1))
+    kept = [paragraph for paragraph in report.text.split("\n\n") if "(reference" not in paragraph]
+    assert etree.fromstring(reporter.render(report, "goaml")).findtext("reason") == "\n\n".join(kept)
+    with pytest.raises(InputError, match="this goAML schema takes 8,000"):
+        reporter.render(reporter.check("So it went on. " * 600, ONE_ACCOUNT, CUSTOMERS), "goaml")
+
+
 def test_goaml_follows_another_units_schema(tmp_path):
     def element(name, *children, extra=""):
         inside = f"<complexType><sequence>{''.join(children)}</sequence></complexType>" if children else ""

@@ -15,7 +15,7 @@ body { font: 11pt/1.5 Georgia, serif; max-width: 52em; margin: 2em auto; padding
 h1, h2, table, .note { font-family: system-ui, sans-serif }
 h1 { font-size: 17pt; margin-bottom: 0 } h2 { font-size: 12pt; margin-top: 1.6em; break-after: avoid }
 table { border-collapse: collapse; width: 100%; font-size: 8.5pt } tr { break-inside: avoid }
-th, td { border-bottom: 1px solid #ccc; padding: .25em .5em; text-align: left; overflow-wrap: anywhere }
+th, td { border-bottom: 1px solid #ccc; padding: .25em .5em; text-align: left; overflow-wrap: break-word }
 .note { color: #555; font-size: 9pt } .peer, .consortium { font-style: italic; border-bottom: 1px dashed #888 }
 .own:hover, .peer:hover, .consortium:hover { background: #fff3bf }
 @page { margin: 2cm } @media print { body { margin: 0; max-width: none } }

@@ -37,7 +37,7 @@ def write_report(report: Report, filer: Filer, profile: GoamlProfile, now: datet
         "submission_date": submitted,
         "report_date": submitted,
         "currency_code_local": profile.currency,
-        "reason": "\n\n".join(filter(None, map(one_line, report.text.split("\n\n")))),
+        "reason": _reason(report, schema),
         "transaction": [_transaction(row, evidence, filer, profile) for row in evidence.own.payments],
     }
     defaults = {name: value for name, value in profile.fields.items() if name != "report"}
@@ -47,6 +47,18 @@ def write_report(report: Report, filer: Filer, profile: GoamlProfile, now: datet
     refuse("the filing does not fit the goAML schema:", schema_faults(schema, root) + _code_faults(root, profile))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'.encode()
+
+
+def _reason(report: Report, schema: Any) -> str:
+    """Where the default narrative is too long, it loses its timeline: the filing lists each payment anyway."""
+    declared = schema.find("report/reason")
+    limit, text = declared is not None and declared.type.max_length, report.text
+    steps = [link for link in report.links if (link.fact, link.origin) == ("amount", "own")]
+    if limit and len(text) > limit and steps and report.author == "template":
+        text = text[: text.rfind("\n\n", 0, steps[0].start)] + text[text.find("\n\n", steps[-1].end) :]
+    if limit and len(text) > limit:
+        raise InputError(f"the narrative has {len(text):,} characters, and this goAML schema takes {limit:,}")
+    return text
 
 
 def _merge(base: Any, changes: Any) -> Any:

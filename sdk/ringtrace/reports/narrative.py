@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import groupby
 
 from ringtrace.model.case import Payment
 from ringtrace.reports.attributes import bank_names, has_times
@@ -75,7 +76,7 @@ class Narrative:
             section("who") + first_holder,
             *other_holders,
             section("what") + section("how"),
-            self._timeline(),
+            *self._timeline(),
             section("why") + self.reasons(),
             *self.closing(),
         ]
@@ -156,22 +157,22 @@ class Narrative:
         )
         return {**facts, "when": _dates(facts["first"], facts["last"])}
 
-    def _timeline(self) -> Paragraph:
+    def _timeline(self) -> list[Paragraph]:
         """Each payment if there are few; else each account's day; else the whole bank's stretches of days."""
         rows = self._own.payments
+        timed = len(rows) <= MAX_STEPS and has_times(rows)
         if len(rows) <= MAX_STEPS:
-            timed = has_times(rows)
-            steps = [self._payment(row, timed) for row in rows]
-            return [self._other("timeline_with_times" if timed else "timeline", {}), *steps] if rows else []
-        groups = self._grouped(lambda row: (row.timestamp.date(), *self._holder_of(row)))
-        if len(groups) <= MAX_STEPS:
-            steps = [self._group(group, *self._holder_of(group[0])) for group in groups]
+            steps = [(row, self._payment(row, timed)) for row in rows]
+        elif len(groups := self._grouped(lambda row: (row.timestamp.date(), self._holder_of(row)))) <= MAX_STEPS:
+            steps = [(group[0], self._group(group, *self._holder_of(group[0]))) for group in groups]
         else:
             start = rows[0].timestamp.date()
             stretch = (rows[-1].timestamp.date() - start).days // (MAX_STEPS // 3) + 1
             groups = self._grouped(lambda row: ((row.timestamp.date() - start).days // stretch, self._way(row)))
-            steps = [self._group(group, self._way(group[0])) for group in groups]
-        return [self._other("timeline", {}), *steps]
+            steps = [(group[0], self._group(group, self._way(group[0]))) for group in groups]
+        days = [[step for _, step in day] for _, day in groupby(steps, key=lambda step: step[0].timestamp.date())]
+        opening = self._other("timeline_with_times" if timed else "timeline", {})
+        return [[opening, *days[0]], *days[1:]] if days else []
 
     def _way(self, row: Payment) -> str:
         if payer(row) not in self._own.accounts:
