@@ -84,7 +84,7 @@ def index(
     built = open_index(lists, shards)
     save_index(built, out)
     screen.describe_lists(built.lists)
-    typer.echo(f"Wrote {out}. Names: {built.names.height:,}.")
+    typer.echo(f"Wrote {out}.")
 
 
 def clear(

@@ -64,7 +64,7 @@ def screen(
     """Screen a name, a payment text or a table's column against sanctions lists. Writes one CSV line for each hit."""
     from ringtrace.runtime.plugins import load_plugin
     from ringtrace.screening import THRESHOLD, Clearances, Hit, TrieScreener, open_changes, open_screener
-    from ringtrace.screening.clearances import best_hits
+    from ringtrace.screening.api import best_hits
     from ringtrace.screening.files import Columns, check_output, hit_table, read_queries, write_hits
     from ringtrace.tables import write_csv
 

@@ -25,12 +25,12 @@ class Subject(Record):
     reference: Short | None = Field(None, description="The bank's key for the subject, to which a clearance is bound.")
 
 
-class Options(Record):
+class Options(Record, defer_build=False):
     threshold: float = Field(THRESHOLD, ge=50, le=100)
     top: int | None = Field(None, ge=1)
 
 
-class ScreenRequest(Subject, Options):
+class ScreenRequest(Subject, Options, defer_build=False):
     pass
 
 

@@ -12,6 +12,8 @@ THRESHOLD = 80.0
 MAX_NAME = 1_000
 MAX_TEXT = 100_000
 
+_SIGN = {"agrees": 1, "unknown": 0, "differs": -1}
+
 
 @dataclass(frozen=True, slots=True)
 class Query:
@@ -86,3 +88,9 @@ class Screener(Protocol):
 
 def as_query(query: str | Query) -> Query:
     return Query(query) if isinstance(query, str) else query
+
+
+def best_hits(hits: list[Hit], top: int | None = None) -> list[Hit]:
+    """The `top` hits, best first. The cut is made on names alone, so a birth date or a country never pushes one out."""
+    kept = sorted(hits, key=lambda hit: (-hit.score, hit.list_name, hit.entity_id, hit.span))[:top]
+    return sorted(kept, key=lambda hit: -hit.score - 20 * _SIGN[hit.birth_date] - 5 * _SIGN[hit.country])

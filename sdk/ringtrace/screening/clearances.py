@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringtrace.errors import InputError
-from ringtrace.screening.api import THRESHOLD, Hit, Query, Screener, as_query
+from ringtrace.screening.api import THRESHOLD, Hit, Query, Screener, as_query, best_hits
 from ringtrace.screening.matching.words import words_of
 from ringtrace.screening.messages import split_fields
 from ringtrace.screening.watchlist import ListInfo
@@ -126,12 +126,6 @@ class ClearedScreener:
         # `top` applies afterwards, or a cleared hit could take the place of an open one.
         results = self._clearances.uncleared(queries, self._screener.screen(queries, threshold=threshold))
         return [best_hits(hits, top) for hits in results]
-
-
-def best_hits(hits: list[Hit], top: int | None) -> list[Hit]:
-    """The `top` hits by score, in the order given."""
-    kept = sorted(range(len(hits)), key=lambda place: -hits[place].score)[:top]
-    return [hits[place] for place in sorted(kept)]
 
 
 def _subjects(query: Query, hits: Sequence[Hit]) -> list[str]:

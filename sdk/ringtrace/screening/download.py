@@ -20,6 +20,7 @@ PREVIOUS = "previous"
 """The folder, inside that of the lists, that holds them as they were before the last change."""
 
 _LEAST_SHARE = 0.9
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _OFAC = "https://sanctionslistservice.ofac.treas.gov/api/PublicationPreview/exports"
 
 
@@ -106,7 +107,7 @@ def _download(url: str, draft: Path) -> None:
 
 def _require_tls(request: httpx.Request) -> None:
     """Called for redirects too: whoever can alter a list on its way can take a name off it."""
-    if request.url.scheme != "https" and request.url.host not in ("127.0.0.1", "::1", "localhost"):
+    if request.url.scheme != "https" and request.url.host not in _LOOPBACK:
         raise TransportError("a list is fetched only over HTTPS, unless it comes from this machine")
 
 

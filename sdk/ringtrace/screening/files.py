@@ -13,6 +13,7 @@ from ringtrace.screening.api import Hit, Query
 from ringtrace.screening.columns import birth_date_column, several
 from ringtrace.screening.matching.lexicon import PAYMENT_WORDS
 from ringtrace.screening.matching.words import words_of
+from ringtrace.screening.messages import split_fields
 from ringtrace.tables import ROW, read_table, write_csv
 
 _HIT_COLUMNS = {
@@ -59,9 +60,11 @@ def read_queries(path: Path, columns: Columns, *, free_text: bool) -> dict[int, 
     queries = {}
     for number, text, birth_date, country, identifiers, reference in rows.iter_rows():
         try:
+            if free_text and text.lstrip().startswith("<"):
+                split_fields(text)  # Only here is the row of a broken message known.
             if text.strip() or identifiers:
                 numbers = tuple(identifiers.split(";")) if identifiers else ()
-                queries[number - table.rows[ROW][0]] = Query(text, free_text, birth_date, country, numbers, reference)
+                queries[number - table.first_row] = Query(text, free_text, birth_date, country, numbers, reference)
         except InputError as error:
             raise table.error(number, keys[columns.text], str(error)) from None
     if not queries:

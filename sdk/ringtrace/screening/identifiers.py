@@ -38,7 +38,7 @@ def identifier_key(text: str) -> str:
 
 
 def index_identifiers(entries: pl.DataFrame) -> Identifiers:
-    listed = entries.select("identifiers").with_row_index("entry").explode("identifiers").drop_nulls()
+    listed = entries.select("entry", "identifiers").explode("identifiers").drop_nulls()
     keys = pl.Series([identifier_key(text) for text in listed["identifiers"]], dtype=pl.String)
     table = listed.select("entry", key=keys).filter(pl.col("key") != "").unique().sort("key", "entry")
     return Identifiers(key_array(table["key"].to_list()), table["entry"].to_numpy().astype(np.int32))
@@ -54,8 +54,10 @@ def may_hold_identifier(name: str) -> bool:
     return _DIGIT.search(name) is not None or len(name.strip()) in (8, 11)
 
 
-def keys_in(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each key that the text may hold, and where."""
+def keys_in(text: str, *, alone: bool) -> Iterator[tuple[str, int, int]]:
+    """Each key that the text may hold, and where. Text that was screened `alone` may be one key, however short."""
+    if alone and len(text) <= 2 * _LONGEST:
+        yield from ((key, 0, len(text)) for key in keys_of(text))
     tokens = [found.span() for found in _TOKEN.finditer(text)]
     spans = {*tokens, *(found.span() for pattern in (_COMPOUND, _GROUPED) for found in pattern.finditer(text))}
     # A wallet address is longer than a line of an MT field.

@@ -1,27 +1,44 @@
-"""The searchable form of a set of lists."""
+"""The searchable form of a set of lists. It is made of flat arrays alone, so that all of it can be memory-mapped."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ringtrace.errors import InputError
 from ringtrace.screening.identifiers import Identifiers, index_identifiers
 from ringtrace.screening.matching.costs import Costs, learn_costs
 from ringtrace.screening.matching.keys import key_array
-from ringtrace.screening.matching.shard import Shard, build_shard, name_table, slot_table
+from ringtrace.screening.matching.shard import Shard, build_shard, slot_table
 from ringtrace.screening.matching.vocabulary import Vocabulary, rarity
-from ringtrace.screening.watchlist import ListInfo, Watchlist
+from ringtrace.screening.watchlist import CONTENT, ListInfo, Watchlist, content_table
+
+
+class Contents(NamedTuple):
+    """The `CONTENT` of the lists' entries, one list after another."""
+
+    text: NDArray[np.uint8]
+    start: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, entries: pl.DataFrame) -> Self:
+        contents = entries.select(CONTENT).to_series()
+        text = np.frombuffer(contents.str.join("").cast(pl.Binary).item(), np.uint8)
+        return cls(text, np.concatenate([[0], contents.str.len_bytes().to_numpy().cumsum(dtype=np.int64)]))
+
+    def read(self, entries: Sequence[int] | NDArray[np.intp]) -> list[str]:
+        text, rows = self.text.data, np.asarray(entries, np.intp)
+        spans = zip(self.start[rows].tolist(), self.start[rows + 1].tolist(), strict=True)
+        return [str(text[start:end], "utf-8") for start, end in spans]
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
     lists: tuple[ListInfo, ...]
-    entries: pl.DataFrame
-    """The lists' tables, one after another, with the place of each row's list in `list`."""
-    names: pl.DataFrame
+    contents: Contents
     vocabulary: Vocabulary
     costs: Costs
     identifiers: Identifiers
@@ -37,28 +54,38 @@ class Index:
     def build(cls, lists: Sequence[Watchlist], shards: int = 1) -> Self:
         if not lists or shards < 1:
             raise InputError("screening needs at least one list, and at least one shard")
-        tables = [found.table.with_columns(list=pl.lit(place, pl.UInt32)) for place, found in enumerate(lists)]
-        entries = pl.concat(tables, rechunk=True)
-        names = name_table(entries).with_row_index("source")
-        slots = slot_table(names)
+        entries = pl.concat([found.table for found in lists], rechunk=True).with_row_index("entry")
+        slots = slot_table(entries)
         _refuse_unreadable(entries, slots)
         counts = slots.group_by("word").agg(pl.col("entry").n_unique()).sort("word")
         vocabulary = Vocabulary(
             key_array(counts["word"].to_list()), rarity(counts["entry"].to_numpy().astype(np.int64), entries.height)
         )
-        aliased = names.filter(pl.col("entry").is_duplicated())["entry"].unique()
+        aliased = slots.filter(pl.col("position") > 0)["entry"].unique()
         costs = learn_costs(slots.select("entry", "word").filter(pl.col("entry").is_in(aliased.implode())))
         parts = [slots] if shards == 1 else slots.with_columns(part=pl.col("entry") % shards).partition_by("part")
         forest = tuple(build_shard(part, vocabulary) for part in parts)
         infos = tuple(found.info for found in lists)
-        return cls(infos, entries, names, vocabulary, costs, index_identifiers(entries), forest)
+        return cls(infos, Contents.of(entries), vocabulary, costs, index_identifiers(entries), forest)
 
-    def restricted_to(self, chosen: pl.Series) -> Self:
+    @property
+    def list_ends(self) -> list[int]:
+        """For each list, the number of the entry after its last."""
+        return [int(end) for end in np.cumsum([info.entries for info in self.lists])]
+
+    def watchlists(self) -> list[Watchlist]:
+        lists = []
+        for info, end in zip(self.lists, self.list_ends, strict=True):
+            table = content_table(self.contents.read(range(end - info.entries, end)))
+            lists.append(Watchlist(info.name, info.version, table, info.notes))
+        return lists
+
+    def restricted_to(self, chosen: NDArray[np.intp]) -> Self:
         """An index of the `chosen` entries alone. It keeps the word weights and costs, and so the scores."""
-        names = self.names.filter(chosen.gather(self.names["entry"]))
-        kept = chosen.to_numpy()[self.identifiers.entry]
+        entries = content_table(self.contents.read(chosen)).with_columns(entry=chosen)
+        kept = np.isin(self.identifiers.entry, chosen)
         identifiers = Identifiers(self.identifiers.keys[kept], self.identifiers.entry[kept])
-        return replace(self, identifiers=identifiers, shards=(build_shard(slot_table(names), self.vocabulary),))
+        return replace(self, identifiers=identifiers, shards=(build_shard(slot_table(entries), self.vocabulary),))
 
 
 def _refuse_unreadable(entries: pl.DataFrame, slots: pl.DataFrame) -> None:

@@ -1,6 +1,5 @@
-"""An index as one file: a header in JSON, then raw arrays, which are memory-mapped, and two Arrow tables."""
+"""An index as one file: a header in JSON, then raw arrays, which are memory-mapped."""
 
-import io
 import mmap
 import os
 import tempfile
@@ -9,13 +8,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from ringtrace.errors import InputError
 from ringtrace.model.base import Record
 from ringtrace.screening.identifiers import Identifiers
-from ringtrace.screening.index import Index
+from ringtrace.screening.index import Contents, Index
 from ringtrace.screening.matching.costs import Costs
 from ringtrace.screening.matching.layout import Names
 from ringtrace.screening.matching.shard import Shard
@@ -52,10 +50,9 @@ def save_index(index: Index, path: Path) -> None:
     """Write the index. An older one is replaced in one step, so processes that have it mapped keep working."""
     if path.exists() and not is_index(path):
         raise InputError(f"{path} exists and is not an index, so it is not replaced")
-    tables = [np.frombuffer(table.write_ipc(None).getbuffer(), np.uint8) for table in (index.entries, index.names)]
-    parts: list[NDArray[Any]] = [*tables, *index.vocabulary, *index.costs, *index.identifiers]
+    parts: list[NDArray[Any]] = [*index.contents, *index.vocabulary, *index.costs, *index.identifiers]
     for shard in index.shards:
-        parts += [*shard.trie, *shard.names, shard.source]
+        parts += [*shard.trie, *shard.names, shard.entry, shard.position]
     arrays = tuple(_Array(dtype=part.dtype.str, shape=part.shape, checksum=zlib.crc32(part.data)) for part in parts)
     header = _Header(lists=index.lists, shards=len(index.shards), arrays=arrays)
     with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
@@ -95,9 +92,9 @@ def load_index(path: Path) -> Index:
     def take(count: int) -> list[NDArray[Any]]:
         return [parts.pop(0) for _ in range(count)]
 
-    entries, names = (pl.read_ipc(io.BytesIO(part.data)).rechunk() for part in take(2))
+    contents = Contents(*take(2))
     vocabulary, costs, identifiers = Vocabulary(*take(2)), Costs(*take(3)), Identifiers(*take(2))
     shards = tuple(
-        Shard(Trie(*take(len(Trie._fields))), Names(*take(len(Names._fields))), *take(1)) for _ in range(header.shards)
+        Shard(Trie(*take(len(Trie._fields))), Names(*take(len(Names._fields))), *take(2)) for _ in range(header.shards)
     )
-    return Index(header.lists, entries, names, vocabulary, costs, identifiers, shards)
+    return Index(header.lists, contents, vocabulary, costs, identifiers, shards)

@@ -13,6 +13,7 @@ _XML_CODE = re.compile(r"(Cd|Ctry|CtryOfRes|CtryOfBirth|Mtd|Br|Dt|DtTm|Amt|Prty|
 _XML_PATH_DEPTH = 5
 _MT_TAG = re.compile(r"(?:^|(?<=\{4:))[ \t]*:([0-9]{2}[A-Z]?):|^(?=-\})", re.MULTILINE)
 _MT_CODES = frozenset(["13C", "23B", "23E", "26T", "32A", "33B", "36", "71A", "71F", "71G"])
+_MT_PARTY_NAME = re.compile(r"(/.*\n)?+.*\n")
 _MT_LINE_NUMBER = re.compile(r"^[1-8]/", re.MULTILINE)
 _MT_ADDRESS = re.compile(r"\{(?:1:[A-Z][0-9]{2}|2:I[0-9]{3}|2:O[0-9]{13})([A-Z]{6}[A-Z0-9]{2})")
 _CODE = re.compile(r"\s*[\w,.:+-]*\s*")
@@ -27,6 +28,8 @@ class Field:
     places: list[int] = field(default_factory=lambda: [0])
     sources: list[int] = field(default_factory=lambda: [0])
     """For each of `places` in `text`, the same place in the message."""
+    address_start: int | None = None
+    """Where in `text` a party's address begins."""
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where a slice of `text` lies in the message."""
@@ -45,9 +48,11 @@ def split_fields(message: str) -> list[Field]:
     fields += [Field("header", bic[1], True, [0], [bic.start(1)]) for bic in _MT_ADDRESS.finditer(message)]
     for tag, end in zip(tags, [*(tag.start() for tag in tags[1:]), len(message)], strict=True):
         label, text = tag[1] or "trailer", message[tag.end() : end]
+        name = _MT_PARTY_NAME.match(text) if label.startswith("5") and not label.endswith(("A", "F")) else None
         if label.endswith("F") and label not in _MT_CODES:
             text = _MT_LINE_NUMBER.sub("//", text)
-        fields.append(Field(label, text, label in _MT_CODES and bool(_CODE.fullmatch(text)), [0], [tag.end()]))
+        coded = label in _MT_CODES and bool(_CODE.fullmatch(text))
+        fields.append(Field(label, text, coded, [0], [tag.end()], name.end() if name else None))
     return fields
 
 
@@ -74,6 +79,7 @@ class _XmlFields:
             raise InputError(f"the XML message is cut short, malformed or has a DTD ({problem})") from None
         for found in self.fields:
             found.coded = bool(_XML_CODE.search(found.label) and _CODE.fullmatch(found.text))
+            found.address_start = 0 if "PstlAdr/" in found.label or found.label.endswith("OfBirth") else None
 
     def _mark(self) -> None:
         index = self._parser.CurrentByteIndex

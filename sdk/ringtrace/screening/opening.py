@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ringtrace.errors import InputError
@@ -12,7 +13,7 @@ from ringtrace.screening.index import Index
 from ringtrace.screening.index_file import is_index, load_index
 from ringtrace.screening.lists import read_lists
 from ringtrace.screening.screener import TrieScreener
-from ringtrace.screening.watchlist import CONTENT, SCHEMA, Watchlist
+from ringtrace.screening.watchlist import CONTENT, Watchlist
 
 Factory = Callable[[Sequence[Watchlist]], Screener]
 Paths = Sequence[Path | str]
@@ -27,12 +28,12 @@ def open_screener(paths: Paths, *, factory: Factory = TrieScreener, clearances: 
 def open_changes(earlier: Paths, paths: Paths, *, factory: Factory = TrieScreener) -> tuple[Screener | None, int]:
     """A screener over only the entries that are new or altered since the `earlier` lists, and how many they are."""
     known = pl.concat([found.table.select(CONTENT) for found in open_lists(earlier)]).to_series()
-    changed = ~CONTENT.is_in(known.implode())
     if factory is TrieScreener:
         index = open_index(paths)
-        chosen = index.entries.select(changed).to_series()
-        return (TrieScreener(index.restricted_to(chosen)) if chosen.any() else None), int(chosen.sum())
-    tables = [(found, found.table.filter(changed)) for found in open_lists(paths)]
+        contents = pl.Series(index.contents.read(range(index.list_ends[-1])))
+        chosen = np.flatnonzero(~contents.is_in(known.implode()).to_numpy())
+        return (TrieScreener(index.restricted_to(chosen)) if len(chosen) else None), len(chosen)
+    tables = [(found, found.table.filter(~CONTENT.is_in(known.implode()))) for found in open_lists(paths)]
     lists = [Watchlist(found.name, found.version, table, found.notes) for found, table in tables if table.height]
     return (factory(lists) if lists else None), sum(map(len, lists))
 
@@ -48,8 +49,4 @@ def open_lists(paths: Paths) -> list[Watchlist]:
         raise InputError("screening needs a list of one or more paths")
     saved = [path for path in map(Path, paths) if is_index(path)]
     lists = read_lists(path for path in map(Path, paths) if path not in saved)
-    for index in map(load_index, saved):
-        for place, info in enumerate(index.lists):
-            table = index.entries.filter(pl.col("list") == place).select(SCHEMA.names())
-            lists.append(Watchlist(info.name, info.version, table, info.notes))
-    return lists
+    return lists + [found for path in saved for found in load_index(path).watchlists()]

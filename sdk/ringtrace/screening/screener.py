@@ -20,6 +20,7 @@ from ringtrace.screening.matching.layout import Weights
 from ringtrace.screening.matching.scoring import new_tally, score_passages
 from ringtrace.screening.matching.trie import affordable_letters, find_words
 from ringtrace.screening.messages import Field, split_fields
+from ringtrace.screening.nesting import judge_nested
 from ringtrace.screening.watchlist import ListInfo, Watchlist
 
 _BATCH_CHARACTERS = 200_000
@@ -81,20 +82,27 @@ class TrieScreener:
         for number, query in enumerate(queries):
             if query.free_text:
                 for field in split_fields(query.text):
-                    keys += [(key, Place(number, field), start, end) for key, start, end in keys_in(field.text)]
+                    found = keys_in(field.text, alone=not field.label)
+                    keys += [(key, Place(number, field), start, end) for key, start, end in found]
                     if not field.coded and (words := text_words(field.text)):
-                        places += [Place(number, field, part) for part in batch.add_text(words, self._longest_name)]
+                        parts = batch.add_text(words, self._longest_name, field.address_start)
+                        places += [Place(number, field, part) for part in parts]
             else:
                 batch.add_name(query.text)
                 places.append(Place(number))
-            if query.free_text or may_hold_identifier(query.text):
-                whole = Place(number, Field("", query.text))
-                keys += [(key, whole, 0, len(query.text)) for key in keys_of(query.text)]
-                if not query.free_text:
-                    keys += [(key, whole, start, end) for key, start, end in keys_in(query.text)]
+                if may_hold_identifier(query.text):
+                    whole = Place(number, Field("", query.text))
+                    keys += [(key, whole, start, end) for key, start, end in keys_in(query.text, alone=True)]
             for identifier in query.identifiers:
                 keys += [(key, Place(number, Field("identifiers", "")), 0, 0) for key in keys_of(identifier)]
-        return [*self._match_identifiers(keys), *self._match_names(batch, places, threshold)]
+        matches = judge_nested([*self._search(batch, places, threshold)], lambda names: self._whole(names, threshold))
+        return [*self._match_identifiers(keys), *matches]
+
+    def _whole(self, names: list[str], threshold: float) -> list[Match]:
+        batch = Batch()
+        for name in names:
+            batch.add_name(name)
+        return list(self._search(batch, [Place(number) for number in range(len(names))], threshold))
 
     def _match_identifiers(self, keys: list[tuple[str, Place, int, int]]) -> Iterator[Match]:
         listed = self.index.identifiers
@@ -103,7 +111,7 @@ class TrieScreener:
             for entry in listed.entry[first[found] : last[found]].tolist():
                 yield identifier_match(entry, *keys[found])
 
-    def _match_names(self, batch: Batch, places: list[Place], threshold: float) -> Iterator[Match]:
+    def _search(self, batch: Batch, places: list[Place], threshold: float) -> Iterator[Match]:
         if not batch.words:
             return
         passages, probes = batch.lay_out(self.index.vocabulary)
@@ -118,7 +126,7 @@ class TrieScreener:
             found = score_passages(
                 shard.names, passages, matches, self._weights, float(threshold), tally, small_job=small_job
             )
-            yield from name_matches(self.index, shard, batch, places, found)
+            yield from name_matches(shard, batch, places, found)
         self._per_thread.tallies = tallies
 
 

@@ -1,6 +1,7 @@
 """A list of sanctioned parties, in the one form that every published format is read into."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
@@ -28,21 +29,49 @@ class Entry(NamedTuple):
     remarks: str = ""
 
     @property
+    def content(self) -> str:
+        """All that is known of the entry, as one text."""
+        return _FIELD.join(
+            _SEPARATORS.sub(" ", part)
+            if isinstance(part, str)
+            else _ITEM.join(_SEPARATORS.sub(" ", item) for item in part)
+            for part in self
+        )
+
+    @property
     def digest(self) -> str:
-        return content_digest(_FIELD.join(part if isinstance(part, str) else _ITEM.join(part) for part in self))
+        return content_digest(self.content)
 
 
 _FIELD, _ITEM = "\x1e", "\x1f"
+_SEPARATORS = re.compile(f"[{_FIELD}{_ITEM}]")
 _SINGLE = ("entity_id", "kind", "remarks")
 SCHEMA = pl.Schema({name: pl.String() if name in _SINGLE else pl.List(pl.String) for name in Entry._fields})
 CONTENT = pl.concat_str(
     [pl.col(name) if name in _SINGLE else pl.col(name).list.join(_ITEM) for name in SCHEMA], separator=_FIELD
 )
-"""All that is known of each row of `Watchlist.table`, as one text."""
+"""`Entry.content`, for each row of `Watchlist.table`."""
 
 
 def content_digest(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()[:32]
+
+
+def content_entry(content: str) -> Entry:
+    entity_id, names, kind, *lists, remarks = content.split(_FIELD)
+    others = [tuple(items.split(_ITEM)) if items else () for items in lists]
+    return Entry._make([entity_id, tuple(names.split(_ITEM)), kind, *others, remarks])
+
+
+def content_table(contents: list[str]) -> pl.DataFrame:
+    # Polars builds a list column from Python one Series at a time; splitting joined text is far quicker.
+    fields = pl.Series(contents, dtype=pl.String).str.splitn(_FIELD, len(SCHEMA))
+    table = fields.struct.rename_fields(SCHEMA.names()).struct.unnest()
+    return table.with_columns(tidy(pl.exclude(_SINGLE).str.split(_ITEM)))
+
+
+def without_separators(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(_SEPARATORS.pattern, " ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +107,7 @@ class Watchlist:
     @classmethod
     def of(cls, name: str, entries: Iterable[Entry], version: str | None = None, notes: tuple[str, ...] = ()) -> Self:
         """A list of `entries`, whose version is by default a digest of them."""
-        table = entry_table(entries)
+        table = content_table([entry.content for entry in entries])
         if version is None:
             version = content_digest("\n".join(table.select(CONTENT).to_series()))[:12]
         return cls(name, version, table, notes)
@@ -93,13 +122,6 @@ class Watchlist:
     def __iter__(self) -> Iterator[Entry]:
         for row in self.table.iter_rows():
             yield Entry._make(part if isinstance(part, str) else tuple(part) for part in row)
-
-
-def entry_table(entries: Iterable[Entry]) -> pl.DataFrame:
-    # Polars builds a list column from Python one Series at a time; splitting joined text is far quicker.
-    rows = [[part if isinstance(part, str) else _ITEM.join(part) for part in entry] for entry in entries]
-    table = pl.DataFrame(rows, schema=dict.fromkeys(SCHEMA, pl.String), orient="row")
-    return table.with_columns(tidy(pl.exclude(_SINGLE).str.split(_ITEM)))
 
 
 def tidy(lists: pl.Expr) -> pl.Expr:

@@ -9,7 +9,7 @@ from ringtrace.screening.lists import ofac_csv, uk
 from ringtrace.screening.lists.opensanctions import read_ftm
 from ringtrace.screening.lists.table import read_list_table
 from ringtrace.screening.lists.xml_lists import read_xml
-from ringtrace.screening.watchlist import Watchlist, entry_table
+from ringtrace.screening.watchlist import Watchlist
 from ringtrace.tables import read_bytes
 
 MAX_LIST_BYTES = 4 << 30
@@ -46,11 +46,13 @@ def read_list(path: Path) -> Watchlist:
         parsed = uk.read_uk(path, content)
     else:
         parsed = None
-    name, table = (parsed.name, entry_table(parsed.entries)) if parsed else read_list_table(path, content)
-    published, notes = (parsed.published, parsed.notes) if parsed else ("", ())
+        name, table = read_list_table(path, content)
     digest = hashlib.sha256(b"".join(contents)).hexdigest()[:12]
     try:
-        return Watchlist(name, f"{published}+{digest}" if published else digest, table, notes)
+        if parsed is None:
+            return Watchlist(name, digest, table)
+        version = f"{parsed.published}+{digest}" if parsed.published else digest
+        return Watchlist.of(parsed.name, parsed.entries, version, parsed.notes)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -101,7 +101,8 @@ class _Reader:
         )
 
     def _name(self, name: Element, parts: dict[str | None, str | None]) -> str:
-        family, others = [], []
+        family: list[str] = []
+        others: list[str] = []
         for value in name.iter("NamePartValue"):
             part = self._code("NamePartType", parts.get(value.get("NamePartGroupID")))
             (family if part == "Last Name" else others).append(text_at(value, "."))

@@ -1,5 +1,6 @@
 """A list with one row for each name: a bank's own, or OpenSanctions' simple CSV."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from ringtrace.errors import InputError
 from ringtrace.screening.columns import BIRTH_DATE, COUNTRY, IDENTIFIERS, birth_date_column, several
 from ringtrace.screening.lists.opensanctions import KINDS
-from ringtrace.screening.watchlist import SCHEMA, tidy
+from ringtrace.screening.watchlist import SCHEMA, tidy, without_separators
 from ringtrace.tables import ROW, Table, read_table
 
 _ID = ("id", "entity_id")
@@ -24,6 +25,7 @@ _KINDS = {name.lower(): kind for name, kind in KINDS.items()} | {
 def read_list_table(path: Path, content: bytes) -> tuple[str, pl.DataFrame]:
     """The list's name, and its entries. Rows that share an id are one entry."""
     table = read_table(content, name=str(path), expect=[*_ID, *_NAME])
+    table = replace(table, rows=table.rows.with_columns(without_separators(pl.col(pl.String))))
     key, name = table.find(*_ID), table.find(*_NAME)
     if not key or not name:
         raise InputError(

@@ -40,8 +40,11 @@ def align(job: Job, name: int, passage: int, first: int, end: int, options: int,
 
     context = 0.0
     embedded = first > passages.first_word[passage] or end < passages.first_word[passage + 1]
-    if embedded:
+    if embedded or passages.in_address[first]:
         open_ends = passages.open_before[first] + passages.open_after[end - 1]
+        # Ships are named after towns, so in an address nothing shows that such a name stands by itself.
+        if passages.in_address[first] and not names.flags[name] & (at.PERSON | at.COMPANY):
+            open_ends = 2
         context = weights.embedded + open_ends * (weights.open_end if slots > 1 else weights.open_end_of_one)
     most_evidence = _evidence(information + weights.initial + weights.legal_form, weights)
     allowance = most_evidence * (100 - needed) / max(needed, 1e-9) - context

@@ -22,7 +22,6 @@ BUDGETS = np.array([0, 0, 0, 8, 12, 13, 16, 16, 18, 20, *[MAX_BUDGET] * (MAX_WOR
 VOWELLESS_BUDGET = 10
 
 _BREAKS = frozenset('\r\n,;:/()[]{}"|')
-_ENDS_A_NAME = PAYMENT_WORDS | LEGAL_FORMS
 _FULL_LINE = 30
 """A line of an MT field holds 35 characters, and senders keep some for a prefix."""
 
@@ -55,6 +54,10 @@ def text_words(text: str) -> list[Word]:
     return result
 
 
+def _ends_a_name(neighbour: str) -> bool:
+    return neighbour in PAYMENT_WORDS or neighbour in LEGAL_FORMS or (neighbour.isdigit() and len(neighbour) > 1)
+
+
 @dataclass
 class Batch:
     """Add passages, then lay them out. Words are numbered through the whole batch."""
@@ -66,6 +69,7 @@ class Batch:
     _wraps: list[int] = field(default_factory=list)
     _open_before: list[int] = field(default_factory=list)
     _open_after: list[int] = field(default_factory=list)
+    _in_address: list[int] = field(default_factory=list)
 
     def add_name(self, name: str) -> None:
         if not name.isascii():
@@ -75,9 +79,8 @@ class Batch:
         self.words += words_of(name)
         self._close(False)
 
-    def add_text(self, words: list[Word], longest_name: int) -> Iterator[list[Word]]:
+    def add_text(self, words: list[Word], longest_name: int, address_start: int | None) -> Iterator[list[Word]]:
         """Add a text as passages that overlap by more than any name, and yield the words of each."""
-        ends = [word.text in _ENDS_A_NAME or word.text.isdigit() or len(word.text) == 1 for word in words]
         stride = longest_name + 8
         for start in range(0, max(len(words) - stride, 1), stride):
             for place in range(start, min(start + 2 * stride, len(words))):
@@ -87,9 +90,11 @@ class Batch:
                     self._vowelless.append(number)
                 if word.wraps:
                     self._wraps.append(number)
-                if place and not (words[place - 1].breaks or ends[place - 1]):
+                if address_start is not None and word.start >= address_start:
+                    self._in_address.append(number)
+                if place and not words[place - 1].breaks and not _ends_a_name(words[place - 1].text):
                     self._open_before.append(number)
-                if place + 1 < len(words) and not (word.breaks or ends[place + 1]):
+                if place + 1 < len(words) and not word.breaks and not _ends_a_name(words[place + 1].text):
                     self._open_after.append(number)
             self._close(True)
             yield words[start : start + 2 * stride]
@@ -146,6 +151,7 @@ class Batch:
             role=word_roles(distinct)[number],
             open_before=self._marked(self._open_before),
             open_after=self._marked(self._open_after),
+            in_address=self._marked(self._in_address),
             unit_first=unit_first[order].astype(np.int32),
             unit_end=unit_end[order].astype(np.int32),
             unit_probe=unit_probe[order].astype(np.int32),

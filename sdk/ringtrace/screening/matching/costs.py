@@ -21,6 +21,7 @@ SWAP = TYPO
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _ALIKE = {"iy": 3, "ck": 4, "kq": 4, "vw": 4, "sz": 5, "ou": 5, "ei": 5, "ae": 5, "ij": 6, "jy": 6, "cs": 6, "ao": 6}
 _ALIKE |= dict.fromkeys(["aeiouy", "bv", "bp", "dt", "fv", "gk", "gj", "gq", "gh", "uw", "uv", "o0", "il1", "s5"], TYPO)
+_ONE_SOUND = ("iy", "yi", "ou", "kh", "gh", "dh", "th", "ah", "eh", "ck")
 _SEEN_ENOUGH = 4
 _MAX_LEARNED_WORDS = 300_000
 
@@ -109,8 +110,8 @@ def _prior() -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
             replace[first, second] = min(replace[first, second], cost)
     np.fill_diagonal(replace, 0)
     for table in (missing, extra):
-        for before, letter in ["iy", "yi", "ou", "kh", "gh", "dh", "th", "ah", "eh", "ck"]:
-            table[ALPHABET.index(before), ALPHABET.index(letter)] = 5
+        for pair in _ONE_SOUND:
+            table[tuple(_codes(pair))] = 5
         doubled = _codes(ALPHABET[1:27])
         table[doubled, doubled] = CHEAPEST
     return replace, missing, extra

@@ -44,8 +44,8 @@ class Weights(NamedTuple):
     filler: float = 0.06
     """For a legal form or particle on one side alone."""
     floor: float = 0.03
-    """The least share of its information that any other listed word costs when absent or abbreviated."""
     abbreviated: float = 0.1
+    """With `floor` of its information, the least that any other listed word costs unless the trie matches it."""
     resembles: float = 0.3
     resembles_share: float = 3.6
     """For a word beyond the trie's budget, and for the share of letters that it lacks or adds."""
@@ -80,7 +80,7 @@ class Names(NamedTuple):
     first_slot: NDArray[np.int32]
     """By name; its slots end where the next name's begin."""
     flags: NDArray[np.uint8]
-    total: NDArray[np.float64]
+    total: NDArray[np.float32]
     """By name, the information of all its words but legal forms and particles."""
     word: NDArray[np.int32]
     """By slot."""
@@ -103,11 +103,12 @@ class Passages(NamedTuple):
     free_text: NDArray[np.int32]
     letters: NDArray[np.uint8]
     first_letter: NDArray[np.int32]
-    """By word, like the next four."""
+    """By word, like the next five."""
     information: NDArray[np.float64]
     role: NDArray[np.int32]
     open_before: NDArray[np.int32]
     open_after: NDArray[np.int32]
+    in_address: NDArray[np.int32]
     unit_first: NDArray[np.int32]
     unit_end: NDArray[np.int32]
     unit_probe: NDArray[np.int32]
@@ -118,7 +119,7 @@ class Passages(NamedTuple):
 class Tally(NamedTuple):
     """Working space as large as a shard. The kernel leaves it as it finds it, zeroed, so a thread can keep one."""
 
-    held: NDArray[np.float64]
+    held: NDArray[np.float32]
     """By name, the information of its words that the passage matched, and their worth."""
     touched: NDArray[np.int32]
     worth: NDArray[np.float64]

@@ -118,9 +118,15 @@ def charge_leftovers(job: Job, name: int, first: int, end: int) -> tuple[int, fl
             work.penalty[slot] = _absence(role, information, goes_by_middle, weights)
             absent += int(role > at.PARTICLE)
         elif role > at.PARTICLE:
-            place = int(work.step[slot, at.STEP_FIRST])
-            present, descents = present + 1, descents + (place < latest)
-            earliest, latest = place if earliest < 0 else earliest, place
+            present += 1
+            copies = 0
+            for other in range(slots):
+                copies += names.word[base + other] == names.word[base + slot]
+            # A word that the name repeats shows no order.
+            if copies == 1:
+                place = int(work.step[slot, at.STEP_FIRST])
+                descents += place < latest
+                earliest, latest = place if earliest < 0 else earliest, place
 
     whole = weights.kind if legal and not names.flags[name] & at.COMPANY else 0.0
     if present == 1 and absent:

@@ -36,6 +36,12 @@ COMMON_BUSINESS_WORDS = _words("""
     united universal ventures west works world
 """)
 
+PLACES = _words("""
+    africa america american arab arabia australia beijing brazil britain canada china chinese city dubai emirates europe
+    european france germany hong india island islands italy japan kingdom kong london mexico republic
+    saudi shanghai singapore spain states switzerland turkey york
+""")
+
 COMMON_GIVEN_NAMES = _words("""
     abd abdul abdullah abu ahmad ahmed alberto aleksandr alexander ali ana andrei andrey anna antonio carlos daniel
     david dmitry eduardo fernando francisco hasan hassan hussein ibrahim igor ivan james jean jesus john jorge jose juan
@@ -45,9 +51,9 @@ COMMON_GIVEN_NAMES = _words("""
 
 # Next to one of these, a name in a payment text is likely to have ended.
 PAYMENT_WORDS = _words("""
-    acc account acct address advance agreement amount at attention attn behalf beneficiary bnf bo by charges charter
+    ac acc account acct address advance agreement amount at attention attn behalf beneficiary bnf bo by charges charter
     consignee contract customer date dated deposit due favor favour fbo fee fees final for freight from fur goods imo in
-    inv invoice loan name no nr number of on order ordered owner paid par pay payee payer payment per pmt po pour
+    inv invoice loan name no nr number ob of on order ordered owner paid par pay payee payer payment per pmt po pour
     purchase pymt re rechnung ref reference refund remittance rent rfb roc salary sender sent services settlement
     shipment shipper street to transfer trf vessel via with
 """)

@@ -14,12 +14,15 @@ from ringtrace.screening.matching.layout import Found, Job, Names, Passages, Tal
 from ringtrace.screening.matching.trie import COST, PIECES, PROBE, WORD
 from ringtrace.screening.matching.words import MAX_WORD
 
-_ROUNDING = 1e-6
+_ROUNDING = 1e-2
+"""More than single precision can lose in the sums of one name."""
 
 
 def new_tally(names: Names) -> Tally:
     count, words = len(names.flags), len(names.information)
-    return Tally(np.zeros((count, 2)), np.zeros(count, np.int32), np.zeros(words), np.zeros(words, np.int32))
+    return Tally(
+        np.zeros((count, 2), np.float32), np.zeros(count, np.int32), np.zeros(words), np.zeros(words, np.int32)
+    )
 
 
 def score_passages(
@@ -72,11 +75,13 @@ def _score(
         touched, hints = _tally(job, links, tally), _hints(job, passage)
         for place in range(len(names.flags) if scan else touched):
             name = place if scan else tally.touched[place]
-            held, worth = tally.held[name, 0], tally.held[name, 1]
+            held, worth = float(tally.held[name, 0]), float(tally.held[name, 1])
             tally.held[name, 0] = tally.held[name, 1] = 0.0
             # No alignment can bear more penalty than this, or be charged less, so the postings lose nothing.
             bearable = max(worth + rate * (hints - weights.support), rate * (held + hints) * weights.least_evidence)
-            if not scan and weights.floor * (names.total[name] - held) > bearable + _ROUNDING:
+            unmatched = float(names.total[name]) - held
+            charged = weights.abbreviated + weights.floor * unmatched if unmatched > _ROUNDING else 0.0
+            if not scan and charged > bearable + _ROUNDING:
                 continue
             score, first, end = _best_stretch(job, name, passage, _options(job, name, tally), needed)
             score *= weights.weak if names.flags[name] & at.WEAK else 1.0

@@ -26,22 +26,20 @@ _OTHER_READINGS = {
 class Shard(NamedTuple):
     trie: Trie
     names: at.Names
-    source: NDArray[np.int32]
-    """By name, its row in the table of names."""
+    entry: NDArray[np.int32]
+    """By name, like the next."""
+    position: NDArray[np.int32]
+    """Its place among its entry's names, of which the weak ones come last."""
 
 
-def name_table(entries: pl.DataFrame) -> pl.DataFrame:
-    """One row for each name: `entry` (its row in `entries`), `kind`, `text` and `weak`."""
-    numbered = entries.with_row_index("entry")
-    parts = [
-        numbered.select("entry", "kind", text=column, weak=column == "weak_names").explode("text").drop_nulls()
-        for column in ("names", "weak_names")
-    ]
-    return pl.concat(parts).sort("entry", maintain_order=True)
-
-
-def slot_table(names: pl.DataFrame) -> pl.DataFrame:
-    """One row for each word of each reading of `names`, which carry their row number in `source`."""
+def slot_table(entries: pl.DataFrame) -> pl.DataFrame:
+    """One row for each word of each reading of each name of `entries`, which carry their number in `entry`."""
+    names = (
+        entries.select("entry", "kind", text=pl.concat_list("names", "weak_names"), strong=pl.col("names").list.len())
+        .with_columns(position=pl.int_ranges(pl.col("text").list.len(), dtype=pl.UInt32))
+        .explode("text", "position")
+        .with_columns(weak=pl.col("position") >= pl.col("strong"))
+    )
     text = pl.col("text")
     readings = [names]
     for pattern, other in _OTHER_READINGS.items():
@@ -51,7 +49,7 @@ def slot_table(names: pl.DataFrame) -> pl.DataFrame:
         .with_row_index("name")
         .select(
             "name",
-            "source",
+            "position",
             "entry",
             "weak",
             pl.col("kind").cast(pl.Categorical),
@@ -65,7 +63,7 @@ def slot_table(names: pl.DataFrame) -> pl.DataFrame:
     spelt = pl.DataFrame({"chunk": distinct, "word": [" ".join(words_of(chunk)) for chunk in distinct.to_list()]})
     slots = chunks.join(spelt, on="chunk", maintain_order="left").select(
         "name",
-        "source",
+        "position",
         "entry",
         "weak",
         "kind",
@@ -94,7 +92,7 @@ def build_shard(slots: pl.DataFrame, vocabulary: Vocabulary) -> Shard:
     names = at.Names(
         first_slot=first_slot,
         flags=flags,
-        total=np.bincount(name, information[word] * counts),
+        total=np.bincount(name, information[word] * counts).astype(np.float32),
         word=word,
         role=role,
         spelling=spelling,
@@ -103,7 +101,8 @@ def build_shard(slots: pl.DataFrame, vocabulary: Vocabulary) -> Shard:
         first_posting=np.searchsorted(word[counts][order], np.arange(len(spelt) + 1)).astype(np.int32),
         postings=name[counts][order].astype(np.int32),
     )
-    return Shard(build_trie(spelling), names, slots["source"].to_numpy()[firsts].astype(np.int32))
+    entry, position = (slots[column].to_numpy()[firsts].astype(np.int32) for column in ("entry", "position"))
+    return Shard(build_trie(spelling), names, entry, position)
 
 
 def _roles(
@@ -117,7 +116,7 @@ def _roles(
 
     def rank(marked: NDArray[np.bool_]) -> NDArray[np.intp]:
         """By slot, how many marked slots come before it in its name."""
-        before = np.cumsum(marked) - marked
+        before: NDArray[np.intp] = np.cumsum(marked) - marked
         return np.asarray(before - before[firsts][name])
 
     def of_kind(kind: str) -> NDArray[np.bool_]:

@@ -15,7 +15,7 @@ _LEAST_ENTRIES = 5_000
 _RARE, _PER_LONG_LETTER = 7.5, 0.5
 _CEILINGS = (
     dict.fromkeys(lexicon.COMMON_GIVEN_NAMES, 5.0)
-    | dict.fromkeys(lexicon.COMMON_BUSINESS_WORDS, 4.5)
+    | dict.fromkeys(lexicon.COMMON_BUSINESS_WORDS | lexicon.PLACES, 4.5)
     | dict.fromkeys(lexicon.LEGAL_FORMS | lexicon.PARTICLES, 3.0)
 )
 _ROLES = dict.fromkeys(lexicon.LEGAL_FORMS, LEGAL) | dict.fromkeys(lexicon.PARTICLES, PARTICLE)
@@ -39,7 +39,7 @@ class Vocabulary(NamedTuple):
 
 
 def rarity(entries_with_word: NDArray[np.int64], entries: int) -> NDArray[np.float64]:
-    return np.asarray(np.maximum(np.log((entries + _LEAST_ENTRIES) / entries_with_word), 0.5))
+    return np.asarray(np.maximum(np.log((entries + _LEAST_ENTRIES) / entries_with_word), 1.0))
 
 
 def word_roles(words: Sequence[str]) -> NDArray[np.int32]:

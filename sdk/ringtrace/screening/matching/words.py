@@ -11,14 +11,15 @@ from ringtrace.screening.matching.lexicon import LEGAL_FORMS
 MAX_WORD = 40
 """A longer run of letters is read as several words."""
 
-CHUNK = re.compile(r"[^\s!-&(-\-/:-@\[-_{-~]+")
-"""A run without spaces or ASCII punctuation, other than apostrophes and full stops."""
+CHUNK = re.compile(r"[A-Za-z]/[A-Za-z]\b(?![./'])|[^\s!-&(-\-/:-@\[-_{-~]+")
+"""A run without spaces or ASCII punctuation, other than apostrophes and full stops; or the like of B/O and A/S."""
 
 _WORD = re.compile(rf"[a-z](?:[a-z]|[0-9](?=[a-z])){{0,{MAX_WORD - 1}}}|[0-9]{{1,{MAX_WORD}}}")
 _ACRONYM = re.compile(r"\b[a-z](?:\.[a-z]\b)+")
 _SYLLABLE = re.compile("([\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff])")
 _ABJAD = re.compile("[\u0590-\u06ff\u0750-\u077f\ufb1d-\ufdff\ufe70-\ufefc]")
 _ARABIC_ARTICLE = re.compile("^(\u0639\u0628\u062f)?\u0627\u0644(?=..)(?!\u0644\u0647$)")
+_INSIDE_WORDS = str.maketrans("", "", "'`/")
 _LATIN = re.compile("[A-Za-z]")
 _LOOKALIKES = str.maketrans("АВЕКМНОРСТУХаеорсухіІΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABEKMHOPCTYXaeopcyxiIABEZHIKMNOPTYXo")
 
@@ -35,7 +36,7 @@ def chunk_words(chunk: str) -> tuple[str, ...]:
     chunk = chunk.lower()
     if chunk.isalpha() and len(chunk) <= MAX_WORD:
         return (chunk,)
-    return tuple(_WORD.findall(_ACRONYM.sub(_close_up, chunk.replace("'", "").replace("`", ""))))
+    return tuple(_WORD.findall(_ACRONYM.sub(_close_up, chunk.translate(_INSIDE_WORDS))))
 
 
 def lacks_vowels(chunk: str) -> bool:
