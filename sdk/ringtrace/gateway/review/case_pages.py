@@ -34,7 +34,7 @@ def queue(
             found = map(visit.case, matches[(page - 1) * PAGE_SIZE : page * PAGE_SIZE])
             shown = Page(total=len(matches), items=tuple(map(_summary, found)))
         else:
-            shown = site.store.cases.queue(status, PAGE_SIZE, (page - 1) * PAGE_SIZE)
+            shown = site.store.cases.queue(status or None, PAGE_SIZE, (page - 1) * PAGE_SIZE)
         counts = site.store.cases.counts()
         total = sum(counts.values())
         counts[NEW] = counts.get(NEW, 0) + site.casework.with_news()
@@ -63,7 +63,7 @@ def case_page(visit: Reader, case_id: str) -> Response:
         timeline=draw_timeline(ring),
         unnamed=unnamed,
         max_rows=MAX_ROWS,
-        notes=site.casework.notes(stored.ids)[stored.case.case_id],
+        notes=site.casework.notes([stored.case.case_id])[stored.case.case_id],
         requests=site.register.about(stored.ids),
         peers=sorted(site.desk.holders(stored) if site.desk else stored.case.peers),
         awaited=site.desk.awaited(stored) if site.desk else (),

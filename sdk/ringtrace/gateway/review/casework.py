@@ -42,13 +42,13 @@ class Casework:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def notes(self, ids: Collection[str] | None = None) -> dict[str, list[Note]]:
-        """Oldest first, by each case's first id; of every case unless `ids` are given."""
+    def notes(self, first_ids: Collection[str]) -> dict[str, list[Note]]:
+        """Oldest first, by each case's first id."""
         columns = (notes.c[name] for name in Note.model_fields)
         query = select(case_ids.c.stored_as, *columns).join_from(notes, case_ids).order_by(notes.c.number)
         found = defaultdict(list)
         with self._store.read() as db:
-            for case_id, *values in db.execute(query if ids is None else query.where(notes.c.case_id.in_(ids))):
+            for case_id, *values in db.execute(query.where(case_ids.c.stored_as.in_(first_ids))):
                 found[case_id].append(Note(**dict(zip(Note.model_fields, values, strict=True))))
         return found
 

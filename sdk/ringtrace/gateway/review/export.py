@@ -1,38 +1,39 @@
 """Cases as CSV and JSON for the bank's own case manager, with their dispositions and what peers have disclosed."""
 
+import hashlib
 import io
+import json
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
+from ringtrace.errors import InputError
 from ringtrace.gateway.auth import Principal, require
 from ringtrace.gateway.review.casework import Note
 from ringtrace.gateway.review.site import Site, accounts_of
 from ringtrace.gateway.review.users import ROLES
 from ringtrace.gateway.review.visit import Reader, download
-from ringtrace.model.base import Record
 from ringtrace.model.customer import Customer
 from ringtrace.model.disclosure import Disclosure
 from ringtrace.store.case_records import NEW, StoredCase
+from ringtrace.store.cases import STATUS_PATTERN
 
 router = APIRouter()
 api_router = APIRouter(prefix="/v1", tags=["cases"])
 
 FileName = Literal["alerts.csv", "payments.csv", "cases.json"]
 
+_BATCH = 250
+
 
 class ExportedCase(StoredCase):
     customers: tuple[Customer, ...]
     notes: tuple[Note, ...]
     disclosures: tuple[Disclosure, ...]
-
-
-class Export(Record):
-    version: Literal[1] = 1
-    bank: str
-    cases: tuple[ExportedCase, ...]
 
 
 @router.post("/export/{name}")
@@ -53,59 +54,68 @@ def export_cases(
 
 
 def _export(site: Site, name: FileName, case_id: str | None, status: str | None, actor: str) -> Response:
+    if status is not None and not re.fullmatch(STATUS_PATTERN, status):
+        raise InputError("that is not a status")
+    chosen: Iterator[StoredCase]
     if case_id is None:
-        chosen = [
-            stored
-            for stored in site.store.cases.each()
-            if status in (None, stored.status) or (status == NEW and stored.has_news)
-        ]
+        every = site.store.cases.each()
+        chosen = (stored for stored in every if status in (None, stored.status) or (status == NEW and stored.has_news))
     elif stored := site.store.cases.get(case_id):
-        chosen, case_id = [stored], stored.case.case_id
+        chosen, case_id = iter([stored]), stored.case.case_id
     else:
         raise HTTPException(404, "there is no such case")
-    cases = _gather(site, chosen)
-    if name == "cases.json":
-        data, media_type = Export(bank=site.store.bank, cases=cases).model_dump_json().encode(), "application/json"
-    else:
-        data, media_type = _csv(name, cases), "text/csv; charset=utf-8"
-    site.store.audit.record("cases.exported", actor, file=name, case_id=case_id, cases=len(cases))
+    # One view of the store, so that a run that ends meanwhile cannot repeat or drop a case.
+    with site.store.read():
+        batches = _gather(site, chosen)
+        data = _json(site.store.bank, batches) if name == "cases.json" else _csv(name, batches)
+    digest = hashlib.sha256(data).hexdigest()
+    site.store.audit.record("cases.exported", actor, file=name, case_id=case_id, status=status, sha256=digest)
+    media_type = "application/json" if name == "cases.json" else "text/csv; charset=utf-8"
     return download(data, f"{case_id}-{name}" if case_id else name, media_type)
 
 
-def _gather(site: Site, chosen: Sequence[StoredCase]) -> tuple[ExportedCase, ...]:
-    holders = defaultdict(list)
-    for holder in site.customers({account for stored in chosen for account in accounts_of(stored.case)}):
-        holders[holder.account].append(holder)
-    notes = site.casework.notes(chosen[0].ids if len(chosen) == 1 else None)
+def _gather(site: Site, chosen: Iterator[StoredCase]) -> Iterator[list[ExportedCase]]:
+    """In batches, so that only the file is ever held whole."""
     answered = site.register.answered_ids()
-    return tuple(
-        ExportedCase(
-            **dict(stored),
-            customers=tuple(holder for account in accounts_of(stored.case) for holder in holders[account]),
-            notes=tuple(notes[stored.case.case_id]),
-            disclosures=() if answered.isdisjoint(stored.ids) else tuple(site.register.disclosures(stored)),
-        )
-        for stored in chosen
-    )
+    while batch := list(islice(chosen, _BATCH)):
+        holders = defaultdict(list)
+        for holder in site.customers({own.account for stored in batch for own in stored.case.accounts}):
+            holders[holder.account].append(holder)
+        notes = site.casework.notes([stored.case.case_id for stored in batch])
+        yield [
+            ExportedCase(
+                **dict(stored),
+                customers=tuple(holder for account in accounts_of(stored.case) for holder in holders[account]),
+                notes=tuple(notes[stored.case.case_id]),
+                disclosures=() if answered.isdisjoint(stored.ids) else tuple(site.register.disclosures(stored)),
+            )
+            for stored in batch
+        ]
 
 
-def _csv(name: FileName, cases: Sequence[ExportedCase]) -> bytes:
-    """The tables that a simulation writes, with further columns. The payments are the bank's own alone."""
+def _json(bank: str, batches: Iterable[list[ExportedCase]]) -> bytes:
+    cases = ",\n".join(entry.model_dump_json() for batch in batches for entry in batch)
+    return f'{{"version":1,"bank":{json.dumps(bank)},"cases":[\n{cases}]}}\n'.encode()
+
+
+def _csv(name: FileName, batches: Iterable[list[ExportedCase]]) -> bytes:
+    """The tables that a simulation writes, the alerts with two more columns. The payments are the bank's own."""
     import polars as pl
 
     from ringtrace.cases.export import alerts_table, payments_table
     from ringtrace.tables import write_csv
 
-    if name == "payments.csv":
-        table = payments_table(entry.case for entry in cases)
-    else:
+    def table(batch: list[ExportedCase]) -> pl.DataFrame:
+        if name == "payments.csv":
+            return payments_table(entry.case for entry in batch)
         rows = []
-        for entry in cases:
+        for entry in batch:
             names = defaultdict(list)
             for holder in entry.customers:
                 names[holder.account].append(holder.name)
             rows += [(" & ".join(names[own.account]) or None, entry.status) for own in entry.case.accounts]
         further = pl.DataFrame(rows, schema={"holder": pl.String, "status": pl.String}, orient="row")
-        table = alerts_table(entry.case for entry in cases).hstack(further)
-    write_csv(table, file := io.BytesIO())
+        return alerts_table(entry.case for entry in batch).hstack(further)
+
+    write_csv(pl.concat([table([]), *map(table, batches)]), file := io.BytesIO())
     return file.getvalue()

@@ -48,7 +48,8 @@ def lay_out(
     middle: dict[Node, float] = {}
     for stack in stacks:
         middle |= _stacked(dict.fromkeys(stack, height / 2), sizes, height)
-    both = {node: before[node] + after[node] for node in sizes}
+    # In the last sweep a box settles between its neighbours, and an edge that passes a column stays level.
+    both = {node: before[node] + (after[node] if node in heights else []) for node in sizes}
     for order, neighbours in [(stacks[::-1], after), (stacks, before)] * _SWEEPS + [(stacks, both)]:
         for stack in order:
             wishes = {node: fmean(middle[near] for near in neighbours[node] or [node]) for node in stack}

@@ -7,7 +7,7 @@ import socket
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from fastapi import FastAPI
@@ -27,7 +27,7 @@ from ringtrace.gateway.server import serve
 from ringtrace.gateway.service import Gateway
 from ringtrace.model.case import CaseFile
 from ringtrace.model.customer import Customer, CustomerFile
-from ringtrace.onboarding import create_keys, load_identity
+from ringtrace.onboarding import create_keys, load_card, load_identity
 from ringtrace.reports.folder import read_utf8
 from ringtrace.store import Store
 
@@ -117,18 +117,22 @@ def open_folder(
 
 
 def _open_bank(stack: ExitStack, home: Path, state: Path, filer: Path | None) -> tuple[Site, Identity]:
-    data, named = read_utf8(home / _CASES).encode(), home / "customers.json"
-    file = CaseFile.parse(data, str(home / _CASES))
+    data, named, keys = read_utf8(home / _CASES).encode(), home / "customers.json", state / "keys"
     holders = CustomerFile.parse(read_utf8(named).encode(), str(named)).customers if named.exists() else ()
-    state.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not (keys := state / "keys").exists():
-        create_keys(keys, file.bank)
+    # The cases are parsed only when they are new to the store.
+    parsed = cache(lambda: CaseFile.parse(data, str(home / _CASES)))
+    if not keys.exists():
+        bank = parsed().bank
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        create_keys(keys, bank)
     identity = load_identity(keys)
-    store = stack.enter_context(Store.open(state / "review.db", file.bank, identity))
+    store = stack.enter_context(Store.open(state / "review.db", load_card(keys).name, identity))
     site = Site(store, partial(_holders, holders), filer or next(home.glob("filer.toml"), None))
     with store.write():
         if store.settings.put(_CASES, hashlib.sha256(data).hexdigest()):
-            store.cases.add(file.cases)
+            if parsed().bank != store.bank:
+                raise InputError(f"{state} holds the notes of {store.bank!r}, not of {parsed().bank!r}")
+            store.cases.add(parsed().cases)
         for role in () if site.users.each() else ROLES:
             site.users.add(role.value, role, None, "local")
     return site, identity
