@@ -33,6 +33,8 @@ class Query:
         if len(self.text) > limit:
             hint = "" if self.free_text else "; screen a message as free text"
             raise InputError(f"a {what} of {len(self.text):,} characters is over the limit of {limit:,}{hint}")
+        if not isinstance(self.identifiers, tuple):
+            raise TypeError("`identifiers` is a tuple of texts")
         if self.birth_date:
             check_birth_date(self.birth_date)
 

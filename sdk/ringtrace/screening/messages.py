@@ -7,8 +7,8 @@ from xml.parsers import expat
 
 from ringtrace.errors import InputError
 
-_XML = re.compile(r"[\s\ufeff]*<(\?xml|!|[^<>]*\bxmlns|(\w+:)?(Document|AppHdr|FIToFICstmrCdtTrf|CdtTrfTxInf)\b)")
-_XML_DECLARATION = re.compile(r"<\?xml[^>]*>")
+_XML = re.compile(r"[\s\ufeff]*<(\?xml|!|[^<>]{0,200}\bxmlns|(\w+:)?(Document|AppHdr|FIToFICstmrCdtTrf|CdtTrfTxInf)\b)")
+_XML_DECLARATION = re.compile(r"<\?xml[^<>]*>")
 _XML_CODE = re.compile(r"(Cd|Ctry|CtryOfRes|CtryOfBirth|Mtd|Br|Dt|DtTm|Amt|Prty|Rate|NbOfTxs|UETR)$")
 _XML_PATH_DEPTH = 5
 _MT_TAG = re.compile(r"(?:^|(?<=\{4:))[ \t]*:([0-9]{2}[A-Z]?):|^(?=-\})", re.MULTILINE)

@@ -50,7 +50,7 @@ def read_ftm(path: Path, content: bytes) -> Parsed:
     documents: dict[str, list[str]] = defaultdict(list)
     programs: dict[str, list[str]] = defaultdict(list)
     delta = False
-    for number, line in enumerate(decode(content, str(path)).split("\n"), 1):
+    for number, line in enumerate(decode(content, str(path), "utf_8").split("\n"), 1):
         if not line.strip():
             continue
         try:

@@ -9,36 +9,37 @@ from pathlib import Path
 from ringtrace.errors import InputError
 from ringtrace.screening.lists.values import Parsed, birth_dates, dates_in, document_numbers, person_name
 from ringtrace.screening.watchlist import Entry, Kind
-from ringtrace.tables import decode
+from ringtrace.tables import column_key, decode
 
-HEADER = re.compile(rb'"?Name 6"?,"?Name 1"?,')
+HEADER = re.compile(rb'Name 6[" ]*,[" ]*Name 1\b', re.IGNORECASE)
 
 _KINDS: dict[str, Kind] = {"individual": "person", "entity": "company", "ship": "vessel"}
 _SEVERAL = re.compile(r"\(?\b[0-9a-z]\)|[|;]")
 _IN_REMARKS = re.compile(r"\b(?:IMO(?: [Nn]umber| [Nn]o\.?)?\)?:? ?([0-9]{7})|SWIFT/BIC\)?:? ?([A-Z0-9]{8,11}))\b")
 _NUMBERS = (
-    "passport number",
-    "national identifier number",
-    "national identification number",
-    "ni number",
-    "business registration number (s)",
-    "imo number",
-    "hull identification number (hin)",
+    "passport_number",
+    "national_identifier_number",
+    "national_identification_number",
+    "ni_number",
+    "business_registration_number_s",
+    "imo_number",
+    "hull_identification_number_hin",
 )
 
 Row = dict[str, str]
 
 
 def read_uk(path: Path, content: bytes) -> Parsed:
-    text = decode(content, str(path))
-    reader = csv.reader(io.StringIO(text, newline=""), strict=True)
+    # The layouts that have a column for other scripts are in UTF-8.
+    text = decode(content, str(path), "utf_8" if b"non-latin script" in content[:4096].lower() else None)
+    reader = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True, strict=True)
     groups: dict[str, list[Row]] = defaultdict(list)
     title = ""
     try:
-        while "Name 6" not in (header := next(reader)):
+        while "name_6" not in map(column_key, header := next(reader)):
             title += " ".join(header)
-        keys = [key.strip().lower() for key in header]
-        identity = "unique id" if "unique id" in keys else "group id"
+        keys = [column_key(key) for key in header]
+        identity = "unique_id" if "unique_id" in keys else "group_id"
         if identity not in keys:
             raise InputError(f"{path}: a UK list must have the column 'Unique ID' or 'Group ID'")
         for cells in filter(any, reader):
@@ -48,7 +49,8 @@ def read_uk(path: Path, content: bytes) -> Parsed:
             groups[row[identity]].append(row)
     except (csv.Error, StopIteration) as error:
         raise InputError(f"{path}, line {reader.line_num}: cut short or damaged ({error})") from None
-    if not text.endswith(("\n", "\r")):
+    # OFSI's rows end with their id, so one that is cut within it has all of its cells.
+    if keys[-1] == identity and not text.endswith(("\n", "\r")):
         raise InputError(f"{path}: cut short: its last line does not end")
     published = "".join(dates_in(title.replace("-", " "))[:1])
     return Parsed("uk", [_entry(key, rows) for key, rows in groups.items()], published)
@@ -61,30 +63,28 @@ def _entry(key: str, rows: list[Row]) -> Entry:
         return list(dict.fromkeys(value for row in rows for column in columns if (value := row.get(column))))
 
     def primary(row: Row) -> bool:
-        return row.get("name type", row.get("alias type", "")).lower() in ("primary name", "prime alias")
+        return row.get("name_type", row.get("alias_type", "")).lower() in ("primary name", "prime alias")
 
-    kind = _KINDS.get("".join(values("designation type", "group type")[:1]).lower(), "unknown")
+    kind = _KINDS.get("".join(values("designation_type", "group_type")[:1]).lower(), "unknown")
     names = []
     for row in sorted(rows, key=lambda row: not primary(row)):
-        given = [row.get(f"name {place}", "") for place in range(1, 6)]
-        name = person_name(row["name 6"], *given) if kind == "person" else " ".join([*given, row["name 6"]])
-        weak = not primary(row) and row.get("alias strength", row.get("alias quality", "")).lower().startswith("low")
-        names += [(" ".join(name.split()), weak), (row.get("name non-latin script", ""), weak)]
+        given = [row.get(f"name_{place}", "") for place in range(1, 6)]
+        name = person_name(row["name_6"], *given) if kind == "person" else " ".join([*given, row["name_6"]])
+        weak = not primary(row) and row.get("alias_strength", row.get("alias_quality", "")).lower().startswith("low")
+        names += [(" ".join(name.split()), weak), (row.get("name_non_latin_script", ""), weak)]
     strong = [name for name, weak in names if name and not weak] or [name for name, _ in names]
-    remarks = " ".join(values("other information"))
+    remarks = " ".join(values("other_information"))
     # Before 2022 the passport's number stood in its details.
-    numbers = values(*_NUMBERS, *([] if "passport number" in rows[0] else ["passport details"]))
-    countries = values(
-        "nationality(/ies)", "nationality", "address country", "country", "current believed flag of ship"
-    )
+    numbers = values(*_NUMBERS, *([] if "passport_number" in rows[0] else ["passport_details"]))
+    countries = values("nationality_ies", "nationality", "address_country", "country", "current_believed_flag_of_ship")
     return Entry(
         entity_id=key,
         names=tuple(strong),
         kind=kind,
         weak_names=tuple(name for name, _ in names if name not in strong),
-        birth_dates=tuple(date for text in values("d.o.b", "dob") for date in birth_dates(text)),
+        birth_dates=tuple(date for text in values("d_o_b", "dob") for date in birth_dates(text)),
         countries=tuple(part.strip(" .") for text in countries for part in _SEVERAL.split(text)),
         identifiers=(*document_numbers(numbers), *map("".join, _IN_REMARKS.findall(remarks))),
-        programs=tuple(values("regime name", "regime")),
+        programs=tuple(values("regime_name", "regime")),
         remarks=remarks,
     )

@@ -11,13 +11,18 @@ _ABOVE_ALL = 1 << 12
 
 
 @inlined
-def _evidence(information: float, weights: Weights) -> float:
+def evidence_of(information: float, weights: Weights) -> float:
     return max(information - weights.support, information * weights.least_evidence)
 
 
 @inlined
 def _points(evidence: float, penalty: float) -> float:
     return 100.0 * (evidence / (evidence + penalty)) if evidence > 0 else 0.0
+
+
+@inlined
+def bearable_penalty(evidence: float, score: float) -> float:
+    return evidence * (100 - score) / max(score, 1e-9)
 
 
 @inlined
@@ -46,8 +51,8 @@ def align(job: Job, name: int, passage: int, first: int, end: int, options: int,
         if passages.in_address[first] and not names.flags[name] & (at.PERSON | at.COMPANY):
             open_ends = 2
         context = weights.embedded + open_ends * (weights.open_end if slots > 1 else weights.open_end_of_one)
-    most_evidence = _evidence(information + weights.initial + weights.legal_form, weights)
-    allowance = most_evidence * (100 - needed) / max(needed, 1e-9) - context
+    most_evidence = evidence_of(information + weights.initial + weights.legal_form, weights)
+    allowance = bearable_penalty(most_evidence, needed) - context
     for slot in range(slots):
         allowance -= work.penalty[slot]
     hints = pair_loosely(job, name, first, end, allowance)
@@ -56,7 +61,7 @@ def align(job: Job, name: int, passage: int, first: int, end: int, options: int,
     steps, penalty = charge_leftovers(job, name, first, end)
     for step in range(steps):
         penalty += work.penalty[step]
-    work.sums[0], work.sums[1], work.sums[2] = _evidence(information + hints, weights), penalty + context, steps
+    work.sums[0], work.sums[1], work.sums[2] = evidence_of(information + hints, weights), penalty + context, steps
     return _points(work.sums[0], work.sums[1])
 
 

@@ -142,7 +142,7 @@ class Batch:
         unit_cost = np.repeat([0, VARIANT_COST], [count + len(first), len(varied)])
         order = np.argsort(unit_first, kind="stable")
         passages = Passages(
-            first_word=first_word.astype(np.int32),
+            first_word=first_word.astype(np.int64),
             first_unit=np.searchsorted(unit_first[order], first_word).astype(np.int32),
             free_text=np.array(self._free_text, np.int32),
             letters=letters,

@@ -97,8 +97,8 @@ class Names(NamedTuple):
 class Passages(NamedTuple):
     """What is screened: whole names, and pieces of free text. A unit is a run of words, read as one probe."""
 
-    first_word: NDArray[np.int32]
-    """By passage, like the next two."""
+    first_word: NDArray[np.int64]
+    """By passage, like the next two. As wide as a loop's counter, or Numba would compile the alignment twice."""
     first_unit: NDArray[np.int32]
     free_text: NDArray[np.int32]
     letters: NDArray[np.uint8]

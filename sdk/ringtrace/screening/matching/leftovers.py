@@ -62,17 +62,19 @@ def pair_loosely(job: Job, name: int, first: int, end: int, allowance: float) ->
 
 @inlined
 def _abbreviates(typed: NDArray[np.uint8], spelt: NDArray[np.uint8], person: bool) -> bool:
-    """Whether one word is a person's initial for the other or, for others, its start with or without vowels."""
+    """Whether one word is a person's initial for the other or, for others, like "Tech", "Srvc" or "Trdg"."""
     matched, shorter = 0, min(len(typed), len(spelt))
     if typed[0] != spelt[0] or person:
         return bool(typed[0] == spelt[0] and shorter == 1)
-    for place in range(max(len(typed), len(spelt))):
+    longer = max(len(typed), len(spelt))
+    contracted = typed[-1] == spelt[-1] and 3 * shorter <= 2 * longer
+    for place in range(longer):
         full, short = (spelt[place], typed[matched]) if len(spelt) > len(typed) else (typed[place], spelt[matched])
         if full == short:
             matched += 1
             if matched == shorter:
                 return shorter >= 3
-        elif not VOWELS >> int(full) & 1:
+        elif not contracted and not VOWELS >> int(full) & 1:
             break
     return False
 

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringtrace.screening.matching import layout as at
-from ringtrace.screening.matching.alignment import align, edited
+from ringtrace.screening.matching.alignment import align, bearable_penalty, edited, evidence_of
 from ringtrace.screening.matching.kernel import Kernel, inlined
 from ringtrace.screening.matching.layout import Found, Job, Names, Passages, Tally, Weights, Work
 from ringtrace.screening.matching.trie import COST, PIECES, PROBE, WORD
 from ringtrace.screening.matching.words import MAX_WORD
 
+_SLACK = 4
+"""How many more words than a listed name a stretch of free text may have."""
 _ROUNDING = 1e-2
 """More than single precision can lose in the sums of one name."""
 
@@ -66,9 +68,8 @@ def _score(
     job: Job, first_match: NDArray[np.intp], threshold: float, scan: bool, tally: Tally, found: Found
 ) -> tuple[int, int]:
     names, weights, work = job.names, job.weights, job.work
-    needed = 0.0 if scan else threshold - _ROUNDING
-    # The penalty that one nat of evidence can bear at the threshold.
-    rate = (100 - threshold) / threshold
+    needed = 0.0 if scan else max(threshold - _ROUNDING, 0.0)
+    rate = bearable_penalty(1.0, threshold)
     hits = steps = 0
     for passage in range(len(job.passages.free_text)):
         links = _link(job, passage, first_match, rate, tally)
@@ -79,11 +80,9 @@ def _score(
             tally.held[name, 0] = tally.held[name, 1] = 0.0
             # No alignment can bear more penalty than this, or be charged less, so the postings lose nothing.
             bearable = max(worth + rate * (hints - weights.support), rate * (held + hints) * weights.least_evidence)
-            unmatched = float(names.total[name]) - held
-            charged = weights.abbreviated + weights.floor * unmatched if unmatched > _ROUNDING else 0.0
-            if not scan and charged > bearable + _ROUNDING:
+            if not scan and _out_of_reach(job, name, held, bearable):
                 continue
-            score, first, end = _best_stretch(job, name, passage, _options(job, name, tally), needed)
+            score, first, end = _best_stretch(job, name, passage, tally, needed)
             score *= weights.weak if names.flags[name] & at.WEAK else 1.0
             if score >= threshold:
                 count = int(work.sums[2])
@@ -151,40 +150,61 @@ def _hints(job: Job, passage: int) -> float:
 
 
 @inlined
-def _options(job: Job, name: int, tally: Tally) -> int:
-    names, work = job.names, job.work
-    options = 0
-    for slot in range(names.first_slot[name], names.first_slot[name + 1]):
-        link = tally.first_link[names.word[slot]]
-        while link:
-            work.option[options, 0], work.option[options, 1] = work.link[link, 0], work.link[link, 1]
-            work.option[options, 2] = slot - names.first_slot[name]
-            options, link = options + 1, work.link[link, 2]
-    return options
+def _out_of_reach(job: Job, name: int, held: float, bearable: float) -> bool:
+    """Whether the name's words beyond the information `held` must cost more than is `bearable`."""
+    unmatched = float(job.names.total[name]) - held
+    return unmatched > _ROUNDING and job.weights.abbreviated + job.weights.floor * unmatched > bearable + _ROUNDING
 
 
 @inlined
-def _best_stretch(job: Job, name: int, passage: int, options: int, needed: float) -> tuple[float, int, int]:
+def _options(job: Job, name: int, tally: Tally, first: int, end: int) -> tuple[int, float]:
+    """List the ways in which the words from `first` to `end` match the name's; how many, and their most information."""
+    names, passages, matches, _, work = job
+    options, held = 0, 0.0
+    for slot in range(names.first_slot[name], names.first_slot[name + 1]):
+        link, most = tally.first_link[names.word[slot]], 0.0
+        while link:
+            unit, match, link = work.link[link, 0], work.link[link, 1], work.link[link, 2]
+            if first <= passages.unit_first[unit] and passages.unit_end[unit] <= end:
+                work.option[options, 0], work.option[options, 1] = unit, match
+                work.option[options, 2] = slot - names.first_slot[name]
+                options += 1
+                whole = names.information[names.word[slot]] if names.role[slot] > at.PARTICLE else 0.0
+                most = max(most, whole if matches[match, WORD + 1] < 0 else float(names.total[name]))
+        held += most
+    return options, held
+
+
+@inlined
+def _best_stretch(job: Job, name: int, passage: int, tally: Tally, needed: float) -> tuple[float, int, int]:
     """The score, first word and end of the run of words that fits the name best, left aligned in the job's work."""
-    passages, near = job.passages, job.work.near
+    passages, weights, near = job.passages, job.weights, job.work.near
     start, stop = passages.first_word[passage], passages.first_word[passage + 1]
     best_first, best_end, best = start, stop, 0.0
     if passages.free_text[passage]:
         # A name in free text starts and ends at most one word away from a word that the trie matched.
         for word in range(start, stop):
             near[word] = word == start or word == stop - 1
-        for option in range(options):
+        for option in range(_options(job, name, tally, start, stop)[0]):
             unit = job.work.option[option, 0]
             for word in range(max(passages.unit_first[unit] - 1, start), min(passages.unit_end[unit] + 1, stop)):
                 near[word] = 1
-        reach = 2 * (job.names.first_slot[name + 1] - job.names.first_slot[name]) + 3
+        reach = job.names.first_slot[name + 1] - job.names.first_slot[name] + _SLACK
         for first in range(start, stop):
-            for end in range(first + 1, min(first + reach, stop) + 1 if near[first] else 0):
-                score = align(job, name, passage, first, end, options, needed) if near[end - 1] else 0.0
+            if not near[first]:
+                continue
+            options, held = _options(job, name, tally, first, min(first + reach, stop))
+            to_beat = max(needed, best - _ROUNDING) if needed else 0.0
+            most = evidence_of(held + weights.initial + weights.legal_form, weights)
+            if held == 0 or _out_of_reach(job, name, held, bearable_penalty(most, to_beat)):
+                continue
+            for end in range(first + 1, min(first + reach, stop) + 1):
+                score = align(job, name, passage, first, end, options, to_beat) if near[end - 1] else 0.0
                 if score > best:
                     best_first, best_end, best = first, end, score
         if best == 0:
             return 0.0, start, stop
+    options, _ = _options(job, name, tally, best_first, best_end)
     return align(job, name, passage, best_first, best_end, options, needed), best_first, best_end
 
 
