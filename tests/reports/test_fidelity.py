@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reports.corruptions import corrupt, corruptions
-from reports.example import CASE, CUSTOMERS, DISCLOSURE, filer
+from reports.example import CASE, CUSTOMERS, DISCLOSURE, changed, filer
 from reports.oracle import wrong_sentences
 from ringtrace.errors import InputError
 from ringtrace.reports import Reporter
@@ -141,6 +141,11 @@ def test_a_statement_is_accepted_word_for_word_only():
 
 def test_a_name_may_be_typed_with_separate_accents_or_a_hard_space():
     assert not rules("Łucja\xa0Dovra\u0301k holds account 11.")
+
+
+def test_an_account_number_is_no_count():
+    case = changed(CASE, accounts=(changed(CASE.accounts[0], account="55555"),))
+    assert REPORTER.check("There were 55555 transactions.", case).findings
 
 
 def test_empty_and_oversized_texts():

@@ -19,6 +19,7 @@ from ringtrace_sim.report_corpus.cases import generate_cases
 REASON = "needs the extra 'loki'"
 torch = pytest.importorskip("torch", reason=REASON)
 transformers = pytest.importorskip("transformers", reason=REASON)
+torch.set_num_threads(1)
 pytestmark = pytest.mark.xdist_group("loki")
 
 
@@ -36,7 +37,6 @@ def tiny(folder, family):
         tokenizer_object=tokenizer, pad_token="<pad>", eos_token="</s>"
     ).save_pretrained(folder)
     torch.manual_seed(0)
-    torch.set_num_threads(1)
     shared = {
         "vocab_size": len(vocabulary),
         "d_model": 64,
@@ -121,6 +121,13 @@ def test_a_new_attribute_is_taught_with_a_few_reports(model):
     assert sum(right) >= 45
     sheet = sheets[is_high.index(True)]
     assert "It has 2,000 marks." in reporter.write(sheet, loki.paragraphs(sheet)).text
+
+
+def test_maml_beats_logistic_regression_on_five_examples_of_an_unseen_attribute():
+    from ringtrace_sim.report_corpus.few_shot import compare
+
+    accuracy = {learner: scores[1] for learner, scores in compare(300, seed=3, folds=1)[5].items()}
+    assert accuracy["MAML"] > accuracy["logistic regression"] > accuracy["commoner label"]
 
 
 def test_bart_trains_too(tmp_path):

@@ -33,6 +33,7 @@ _TOLD = re.compile(r"^,? (has |also )?(disclos|report(ed|s) that|state[sd]|said|
 _HOLDS = re.compile(
     r"^(['’]s|,)? ?\(?((which |who )?(holds|owns|is held by|belongs to)|held by|in the name of|on)? ?(account)? ?$"
 )
+_COUNTED = re.compile(r" (payments|transactions|transfers|credits|debits|accounts|days|hours)\b")
 _AT = re.compile(r"^\)?,? (is |was )?(held )?(at|with) $")
 _BESIDE: dict[Kind | None, re.Pattern[str]] = {Kind.NAME: _HOLDS, Kind.ACCOUNT: _HOLDS, Kind.BANK: _AT}
 
@@ -192,6 +193,8 @@ class _Check:
             else:
                 self._fault(mention.start, mention.end, "misplaced", "is not the role of the accounts named")
             return True
+        if kind is Kind.ACCOUNT and _COUNTED.match(mention.trail) and "account" not in mention.lead[-10:]:
+            self._fault(mention.start, mention.end, "misplaced", "is an account, not a count")
         facts = self._exact.get((kind, mention.value), [])
         if kind is Kind.TEXT:
             fitting = [fact for fact in facts if not fact.about or not named or fact.about in named]
