@@ -9,6 +9,7 @@ import pytest
 from consortium import PAYMENTS, Stepper, network_for
 from ledgers import accounts, ring
 from ringtrace.crypto.identity import MemoryIdentity
+from ringtrace.crypto.prf import digest
 from ringtrace.errors import PeerError, PolicyError, TransportError
 from ringtrace.model.charter import COORDINATOR
 from ringtrace.protocol.messages import HELLO_BYTES, Done, Proceed, Roster, Screen
@@ -53,7 +54,7 @@ def test_a_member_refuses_every_damaged_request_in_every_round():
     while run.round.requests:
         request = run.round.requests["b"]
         first = unpack(request, "test")[0]
-        forged = MemoryIdentity().sign(first.signed_part)
+        forged = MemoryIdentity().sign(digest("envelope", first.header, first.ciphertext))
         refused(run, "b", changed(request, 0, signature=forged), "signature is not valid")
         refused(run, "b", changed(request, 0, ciphertext=flipped(first.ciphertext)), "signature is not valid")
         refused(run, "b", changed(request, 0, kind="Done"), "signature is not valid")

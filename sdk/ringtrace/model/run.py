@@ -1,6 +1,8 @@
 """What a run asks of a bank, and what it leaves behind."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from pydantic import AwareDatetime, Field
@@ -51,9 +53,16 @@ class Exchange:
     round: int
     kind: str
     peer: str
-    size: int
-    sha256: str
     message: object
+    encode: Callable[[], bytes] = field(repr=False)
+
+    @property
+    def size(self) -> int:
+        return len(self.encode())
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.encode()).hexdigest()
 
 
 class PeerMatch(Record):

@@ -195,7 +195,7 @@ class CaseTable(Message):
         counts = [self.width, self.layers, self.sources, self.destinations]
         require_same_length(self.ids, self.similarity, self.traced, *counts)
         require(len(self.ids) <= limits.MAX_CASES, "it has too many cases")
-        require(all(column.all() for column in counts), "a ring in it is empty")
+        require(np.concatenate(counts).all(), "a ring in it is empty")
         require(((self.similarity >= 0) & (self.similarity <= 1)).all(), "a similarity is out of range")
 
     def table(self) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """openmined-psi, with the checks that the library leaves to its caller."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ class Keys:
     def __init__(self) -> None:
         self.client = psi.client.CreateWithNewKey(reveal_intersection=True)
         self.server = psi.server.CreateWithNewKey(reveal_intersection=True)
+        # The library lets go of the GIL, and aborts the process if two threads use one key at once.
+        self.lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -45,21 +48,22 @@ class Engine:
         return [(self.pair + item).hex() for item in items]
 
     def ask(self, items: Sequence[bytes]) -> Question:
-        return Question(len(items), self.keys.client.CreateRequest(self._texts(items)).SerializeToString())
+        with self.keys.lock:
+            return Question(len(items), self.keys.client.CreateRequest(self._texts(items)).SerializeToString())
 
     def answer(self, items: Sequence[bytes], request_bytes: bytes, most: int) -> tuple[bytes, bytes]:
         """The setup and the response. A plain list, unlike a filter, has no false matches."""
-        with _refusing():
+        with self.keys.lock, _refusing():
             request = psi.Request.FromString(request_bytes)
             asked = len(request.encrypted_elements)
             require(asked <= most, "a PSI request has too many items")
             response = self.keys.server.ProcessRequest(request)
-        setup = self.keys.server.CreateSetupMessage(0.0, asked, self._texts(items), psi.DataStructure.RAW)
+            setup = self.keys.server.CreateSetupMessage(0.0, asked, self._texts(items), psi.DataStructure.RAW)
         return setup.SerializeToString(), response.SerializeToString()
 
     def shared(self, question: Question, setup_bytes: bytes, response_bytes: bytes, most: int) -> Flags:
         """Which of the question's items the other side has."""
-        with _refusing():
+        with self.keys.lock, _refusing():
             setup, response = psi.ServerSetup.FromString(setup_bytes), psi.Response.FromString(response_bytes)
             # An empty Bloom setup would abort the process, and a short response would give wrong positions.
             require(setup.WhichOneof("data_structure") == "raw", "a PSI setup is not a plain list")

@@ -13,9 +13,9 @@ from ringtrace.crypto.prf import digest
 
 MEMORY_VERSION = b"\1"
 
-# Accounts per bucket. With no earlier result, 16 is near the cheapest for about 1% of mismatches; with one, only the
+# Accounts per bucket. With no earlier result, 10 is near the cheapest for about 1% of mismatches; with one, only the
 # new mismatches spoil a bucket, so buckets can be larger and fewer.
-BUCKET = 16
+BUCKET = 10
 BUCKET_WITH_MEMORY = 64
 
 _NAMES_PER_BATCH = 1 << 18

@@ -27,14 +27,16 @@ from ringtrace.protocol.member import Member, Progress, Reply
 from ringtrace.protocol.member_search import SetLimits
 from ringtrace.protocol.messages import Invite
 from ringtrace.protocol.peering import Home
-from ringtrace.wire.envelope import unpack
+from ringtrace.wire.codec import MalformedError, split_parts
+from ringtrace.wire.envelope import Envelope
 
 
 def starts_run(request: bytes) -> bool:
     """Whether the request claims to be an invitation, which needs a new `Participant`. Nothing is verified yet."""
     try:
-        return unpack(request, COORDINATOR)[0].kind == Invite.__name__
-    except PeerError:
+        first, _ = split_parts(memoryview(request), 1)
+        return any(Envelope.decode(part).kind == Invite.__name__ for part in first)
+    except MalformedError:
         return False
 
 

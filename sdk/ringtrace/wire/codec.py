@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,9 @@ from ringtrace.arrays import F64, I64, U8, U32, U64, Flags
 
 MIN_PADDED = 1024
 
-_DTYPES: dict[Any, str] = {U8: "u1", U32: "<u4", U64: "<u8", I64: "<i8", F64: "<f8"}
+_DTYPES: dict[Any, np.dtype[Any]] = {
+    kind: np.dtype(code) for kind, code in {U8: "u1", U32: "<u4", U64: "<u8", I64: "<i8", F64: "<f8"}.items()
+}
 
 
 class MalformedError(Exception):
@@ -28,7 +31,7 @@ def require_same_length(*columns: Any) -> None:
 
 
 def join_parts(parts: Iterable[bytes]) -> bytes:
-    return b"".join(piece for part in parts for piece in (len(part).to_bytes(4, "big"), part))
+    return b"".join([piece for part in parts for piece in (len(part).to_bytes(4, "big"), part)])
 
 
 def split_parts(data: memoryview, most: int) -> tuple[list[memoryview], memoryview]:
@@ -51,9 +54,9 @@ def padded_size(size: int) -> int:
 def _encode(value: Any, kind: Any) -> bytes:
     if kind is bytes:
         return bytes(value)
-    if kind in (int, bool):
+    if kind is int or kind is bool:
         return int(value).to_bytes(8, "big")
-    if kind == Flags:
+    if kind is Flags:
         bits = bitarray(endian="little")
         bits.pack(np.ascontiguousarray(value, np.bool_).tobytes())
         return bytes([bits.padbits]) + bits.tobytes()
@@ -63,40 +66,41 @@ def _encode(value: Any, kind: Any) -> bytes:
 def _decode(data: memoryview, kind: Any) -> Any:
     if kind is bytes:
         return bytes(data)
-    if kind in (int, bool):
+    if kind is int or kind is bool:
         require(len(data) == 8, "a number has the wrong size")
         return kind(int.from_bytes(data, "big"))
-    if kind == Flags:
+    if kind is Flags:
         require(data and data[0] < (8 if len(data) > 1 else 1), "a list of flags has the wrong size")
         bits = bitarray(buffer=data[1:], endian="little")
         return np.frombuffer(bits.unpack(), np.bool_)[: len(bits) - data[0]].copy()
-    dtype = np.dtype(_DTYPES[kind])
+    dtype = _DTYPES[kind]
     require(len(data) % dtype.itemsize == 0, "an array has the wrong size")
     return np.frombuffer(data, dtype).copy()
-
-
-def _layout(message_type: type["Message"]) -> list[tuple[str, Any]]:
-    return [(field.name, field.type) for field in fields(message_type)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Message:
     """A subclass's fields are `int`, `bool`, `bytes` or one of the array types."""
 
+    @classmethod
+    @cache
+    def _layout(cls) -> list[tuple[str, Any]]:
+        return [(field.name, field.type) for field in fields(cls)]
+
     def check(self) -> None:
         """Raise `MalformedError` if the fields do not fit together. Every decoded message has passed this."""
 
     def encode(self) -> bytes:
-        data = join_parts(_encode(getattr(self, name), kind) for name, kind in _layout(type(self)))
+        data = join_parts(_encode(getattr(self, name), kind) for name, kind in self._layout())
         return data.ljust(padded_size(len(data)), b"\0")
 
     @classmethod
     def decode(cls, data: bytes) -> Self:
-        layout = _layout(cls)
+        layout = cls._layout()
         parts, padding = split_parts(memoryview(data), len(layout))
         require(len(parts) == len(layout), "it lacks a field")
         require(len(data) == padded_size(len(data) - len(padding)), "it is not padded to the right size")
-        require(not np.frombuffer(padding, np.uint8).any(), "its padding is not empty")
+        require(data.endswith(bytes(len(padding))), "its padding is not empty")
         message = cls(*(_decode(part, kind) for part, (_, kind) in zip(parts, layout, strict=True)))
         message.check()
         return message

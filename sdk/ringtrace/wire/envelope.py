@@ -1,8 +1,10 @@
 """An envelope is a header, an HPKE ciphertext bound to it, and a signature over both. A bundle is a list of them."""
 
-import hashlib
+import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import Literal, Self, TypeVar
 
 from ringtrace.crypto.identity import Decrypter, Identity, decrypt, encrypt, verified
@@ -15,7 +17,16 @@ from ringtrace.wire.limits import MAX_BUNDLE_BYTES, MAX_ENVELOPES
 
 VERSION = b"ringtrace/1"
 
+_FIXED = struct.Struct(f">{len(VERSION)}s32sHHHH")  # version, context, round, and the sizes of the three names
+_MAX_HEADER_BYTES = 1000
+_SIGNATURE_BYTES = 64
+
 _Message = TypeVar("_Message", bound=Message)
+
+
+def _header(context: bytes, number: int, kind: str, sender: str, recipient: str) -> bytes:
+    names = kind.encode(), sender.encode(), recipient.encode()
+    return b"".join((_FIXED.pack(VERSION, context, number, *map(len, names)), *names))
 
 
 @dataclass(frozen=True)
@@ -30,37 +41,32 @@ class Envelope:
     ciphertext: bytes
     signature: bytes
 
-    @property
+    @cached_property
     def header(self) -> bytes:
-        names = (text.encode() for text in (self.kind, self.sender, self.recipient))
-        return join_parts([VERSION, self.context, self.round.to_bytes(2, "big"), *names])
-
-    @property
-    def signed_part(self) -> bytes:
-        return digest("envelope", self.header, self.ciphertext)
+        return _header(self.context, self.round, self.kind, self.sender, self.recipient)
 
     def encode(self) -> bytes:
-        return self.header + join_parts([self.ciphertext, self.signature])
+        return b"".join((self.header, self.ciphertext, self.signature))
 
     @classmethod
     def decode(cls, data: memoryview) -> Self:
-        parts, rest = split_parts(data, 8)
-        require(parts and parts[0] == VERSION, "it is in another version of the protocol")
-        require(len(parts) == 8 and not rest, "an envelope has the wrong number of parts")
-        _, context, number, *names, ciphertext, signature = parts
-        require((len(context), len(number), len(signature)) == (32, 2, 64), "an envelope's header is damaged")
-        require(max(map(len, names)) <= 400, "a name in an envelope is too long")
+        require(data[: len(VERSION)] == VERSION, "it is in another version of the protocol")
+        require(len(data) >= _FIXED.size, "it is cut short")
+        _, context, number, kind_size, sender_size, recipient_size = _FIXED.unpack_from(data)
+        sender = _FIXED.size + kind_size
+        recipient = sender + sender_size
+        body = recipient + recipient_size
+        require(body <= min(_MAX_HEADER_BYTES, len(data) - _SIGNATURE_BYTES), "an envelope's header is damaged")
         try:
-            kind, sender, recipient = (str(name, "utf-8") for name in names)
+            names = [str(data[start:stop], "utf-8") for start, stop in pairwise((_FIXED.size, sender, recipient, body))]
         except UnicodeDecodeError:
             raise MalformedError("a name in an envelope is not UTF-8") from None
-        return cls(
-            bytes(context), int.from_bytes(number, "big"), kind, sender, recipient, bytes(ciphertext), bytes(signature)
-        )
+        ciphertext, signature = bytes(data[body:-_SIGNATURE_BYTES]), bytes(data[-_SIGNATURE_BYTES:])
+        return cls(context, number, names[0], names[1], names[2], ciphertext, signature)
 
     def event(self, direction: Literal["sent", "received"], message: Message | None) -> Exchange:
-        data, peer = self.encode(), self.recipient if direction == "sent" else self.sender
-        return Exchange(direction, self.round, self.kind, peer, len(data), hashlib.sha256(data).hexdigest(), message)
+        peer = self.recipient if direction == "sent" else self.sender
+        return Exchange(direction, self.round, self.kind, peer, message, self.encode)
 
 
 def pack(envelopes: Iterable[Envelope]) -> bytes:
@@ -94,9 +100,9 @@ class Channel:
 
     def seal(self, recipient: str, number: int, message: Message) -> Envelope:
         fields = (self.context, number, type(message).__name__, self.name, recipient)
-        header = Envelope(*fields, b"", b"").header
+        header = _header(*fields)
         ciphertext = encrypt(recipient, self.encryption_keys[recipient], message.encode(), header)
-        return Envelope(*fields, ciphertext, self.identity.sign(Envelope(*fields, ciphertext, b"").signed_part))
+        return Envelope(*fields, ciphertext, self.identity.sign(digest("envelope", header, ciphertext)))
 
     def check_origin(self, envelope: Envelope, sender: str, number: int) -> None:
         """Refuse an envelope whose header claims another sender, run or round."""
@@ -112,7 +118,7 @@ class Channel:
         self.check_origin(envelope, sender, number)
         if envelope.recipient != self.name:
             raise PeerError(sender, "the envelope is addressed to another party")
-        verified(self.cards[sender], envelope.signed_part, envelope.signature)
+        verified(self.cards[sender], digest("envelope", envelope.header, envelope.ciphertext), envelope.signature)
         kind = next((kind for kind in kinds if kind.__name__ == envelope.kind), None)
         if kind is None:
             raise PeerError(sender, f"{' or '.join(kind.__name__ for kind in kinds)} was due, and something else came")
