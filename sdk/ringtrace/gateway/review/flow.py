@@ -110,7 +110,9 @@ def _veiled(
     )
     shape = ring.case.shape
     seen = max(sum(payer in ends for payer, _ in routes), sum(payee in ends for _, payee in routes))
-    too_few = seen < shape.width or len(sources) < shape.sources or len(destinations) < shape.destinations
+    # An end that also passes money on has a mule's role, so with every book open the ends need not add up.
+    ends_missing = len(sources) < shape.sources or len(destinations) < shape.destinations
+    too_few = seen < shape.width or (ends_missing and (starts or finishes or mules))
     # A payment can be out of sight only between two accounts whose books are both closed. The width counts every
     # route only in the simplest shape.
     closed_legs = mules and (starts or finishes or (shape.layers > 1 and len(mules) > 1))

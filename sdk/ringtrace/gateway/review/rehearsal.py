@@ -15,7 +15,7 @@ from ringtrace.disclosure import Desk
 from ringtrace.disclosure.letters import Seal
 from ringtrace.disclosure.register import UNDECIDED
 from ringtrace.errors import InputError
-from ringtrace.flower.mail import Delivery, Letter
+from ringtrace.flower.mail import Collection, Delivery, Letter
 from ringtrace.gateway.post import exchange_mail
 from ringtrace.gateway.review.site import Site
 from ringtrace.gateway.review.users import ROLES
@@ -47,7 +47,7 @@ class Rehearsal:
 
     async def _after_each_form(self, request: Request, respond: Callable[[Request], Awaitable[Response]]) -> Response:
         response = await respond(request)
-        if request.method == "POST":
+        if request.method == "POST" and response.status_code == 303:
             await run_in_threadpool(self._carry_mail)
         return response
 
@@ -55,10 +55,9 @@ class Rehearsal:
         with self._carrying:
             for bank, site in self._sites.items():
                 for letter_id, recipient, body in site.store.mail.take_turn(MAX_MEMBERS):
-                    desk = self._sites[recipient].desk if recipient in self._sites else None
-                    if desk:
-                        delivery = Delivery(
-                            letters=(Letter(id=letter_id, sender=bank, recipient=recipient, body=body),)
-                        )
-                        exchange_mail(desk.store, desk.receive, delivery.encode())
-                    site.store.mail.settle([letter_id], "accepted" if desk else "refused")
+                    letter = Letter(id=letter_id, sender=bank, recipient=recipient, body=body)
+                    if (desk := self._sites[recipient].desk if recipient in self._sites else None) is None:
+                        site.store.mail.settle([letter_id], "refused")
+                        continue
+                    reply = exchange_mail(desk.store, desk.receive, Delivery(letters=(letter,)).encode())
+                    site.store.mail.settle(Collection.decode(reply).received, "accepted")
