@@ -35,7 +35,8 @@ def lists_and_queries(draw):
     entries = [Entry(str(place), tuple(names), kind, (weak,)) for place, (names, kind, weak) in enumerate(rows)]
     queries = []
     for entry in entries:
-        text = " ".join(draw(st.permutations(entry.names[0].split())))
+        words = draw(st.permutations(entry.names[0].split()))
+        text = " ".join([words[0][: draw(st.sampled_from([None, None, 0, 1, 3]))], *words[1:]])
         for _ in range(draw(st.integers(0, 2))):
             place = draw(st.integers(0, len(text)))
             new = draw(st.sampled_from(["", " ", "a", "k", "y", text[place + 1 : place + 2] + text[place : place + 1]]))
@@ -89,16 +90,21 @@ def scanning_for_words(screener):
     return scan
 
 
-@given(lists_and_queries(), st.sampled_from([30, 65, 80, 95]))
-def test_the_index_returns_all_that_a_scan_returns(example, threshold):
+@settings(max_examples=40)
+@given(lists_and_queries())
+def test_the_index_returns_all_that_a_scan_returns(example):
     watchlist, queries = example
     screener = TrieScreener([watchlist])
-    indexed = screener.screen(queries, threshold=threshold)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(engine, "score_passages", partial(score_passages, scan=True))
-        assert screener.screen(queries, threshold=threshold) == indexed
+        scanned = screener.screen(queries, threshold=30)
         patch.setattr(engine, "find_words", scanning_for_words(screener))
-        assert screener.screen(queries[:3], threshold=threshold) == indexed[:3]
+        assert screener.screen(queries[:3], threshold=30) == scanned[:3]
+    assert screener.screen(queries, threshold=30) == scanned
+    # A bound that cuts too much shows where the threshold lies just below a hit's score.
+    for query, hits in zip(queries, scanned, strict=True):
+        for hit in hits[:3]:
+            assert hit in screener.screen([query], threshold=hit.score - 0.06)[0]
 
 
 @settings(max_examples=20)

@@ -45,6 +45,7 @@ class TestForest(ScreenerContract):
         ("Kolvar GmbH", "Kolvar L.L.C."),
         ("Zentrix", "Zentrix Ltd"),
         ("Halvorn Intl Trdg", "Halvorn International Trading FZE"),
+        ("Halvorn Shpg Engg", "Halvorn Shipping and Engineering"),
         ("Halvorn Manufacturing", "Halvorn Mfg"),
         ("Nether lands Bulb Company", "Netherlands Bulb Company"),
         ("ZEN TR IX OL", "Zentrixol"),

@@ -9,7 +9,7 @@ from ringtrace.screening.hits import Match
 def judge_nested(matches: list[Match], match_names: Callable[[list[str]], list[Match]]) -> list[Match]:
     """A match that is as good and longer shows where a name in free text ends. One inside it must fit all of that.
 
-    `match_names` matches texts as whole names, so what remains is what screening that name alone would report.
+    `match_names` matches texts as whole names, so the inner one scores no more than screening that name alone gives.
     """
     by_field: dict[int, list[Match]] = defaultdict(list)
     for match in matches:
@@ -33,7 +33,10 @@ def judge_nested(matches: list[Match], match_names: Callable[[list[str]], list[M
     if not whole_name:
         return matches
     names = list(dict.fromkeys(whole_name.values()))
-    fitting = {(names[match.place.query], match.entry) for match in match_names(names)}
-    return [
-        match for match in matches if id(match) not in whole_name or (whole_name[id(match)], match.entry) in fitting
-    ]
+    fit = {(names[match.place.query], match.entry): match.score for match in match_names(names)}
+    judged = []
+    for match in matches:
+        score = fit.get((whole_name[id(match)], match.entry)) if id(match) in whole_name else match.score
+        if score is not None:
+            judged.append(match._replace(score=min(score, match.score)))
+    return judged

@@ -109,6 +109,7 @@ class Batch:
         return marks
 
     def lay_out(self, vocabulary: Vocabulary) -> tuple[Passages, Probes]:
+        """Probes come in three runs: distinct words, runs of words joined, and known variants of words."""
         numbers: dict[str, int] = {}
         number = np.array([numbers.setdefault(word, len(numbers)) for word in self.words], np.intp)
         distinct = list(numbers)

@@ -110,8 +110,8 @@ def _prior() -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
             replace[first, second] = min(replace[first, second], cost)
     np.fill_diagonal(replace, 0)
     for table in (missing, extra):
-        for pair in _ONE_SOUND:
-            table[tuple(_codes(pair))] = 5
+        for sound in _ONE_SOUND:
+            table[tuple(_codes(sound))] = 5
         doubled = _codes(ALPHABET[1:27])
         table[doubled, doubled] = CHEAPEST
     return replace, missing, extra
