@@ -3,7 +3,8 @@
 SDN = (
     '101,"DROZDIK, Pavel Ilyich","individual","TEST] [OTHER",-0- ,-0- ,-0- ,-0- ,-0- ,-0- ,-0- ,"DOB 17 Jan 1941; '
     "alt. DOB circa 1950-1952; nationality Korea, North; Passport L 191609 (Tunisia) issued 28 Feb 1996; "
-    "Phone Number 8613314257947; Digital Currency Address - XBT 1FictionalAddressXXXXXXXXXXXXX; "
+    "Phone Number 8613314257947; US FEIN 030000002; "
+    "Digital Currency Address - XBT 1FictionalAddressXXXXXXXXXXXXX; "
     "a.k.a. 'O'HERON, Silver'; a.k.a. 'THE QUI\"\r\n"
     '102,"SELVARINA","vessel","TEST",-0- ,"9HXX2","Tug",-0- ,-0- ,"Malta",-0- ,'
     '"Vessel Registration Identification IMO 9000017."\r\n\x1a'

@@ -36,7 +36,7 @@ def test_ofac_csv_set(ofac):
         ("O'HERON, Silver", "THE QUIET ONE"),
         ("1941-01-17", "1950/1952"),
         ("Korea, North", "France"),
-        ("L 191609", "1FictionalAddressXXXXXXXXXXXXX"),
+        ("L 191609", "030000002", "1FictionalAddressXXXXXXXXXXXXX"),
         ("TEST", "OTHER"),
     )
     assert (vessel.kind, vessel.countries, vessel.identifiers) == ("vessel", ("Malta",), ("9HXX2", "9000017"))

@@ -33,7 +33,8 @@ _WEAK_ALIAS = re.compile(r"\b[afn]\.k\.a\. '(.+?)'(?=;|\.?$)")
 _COUNTRY = re.compile(r"(?:nationality|citizen|Nationality of Registration) (.+)")
 _WHOLE_VALUE = re.compile(r"(?:SWIFT/BIC|Digital Currency Address - \w+|Aircraft Tail Number|\bIMO|MMSI) ([\w-]+)")
 _DOCUMENT = re.compile(
-    r"[^:0-9]*?(?:Passport|\bNo\b|Number|\bID\b|#|Code|Licen[cs]e|(?:[A-Z]\.){3,}|\bSSN|\bRFC|\bBIK)(.*)"
+    r"[^:0-9]*?(?:Passport|\bNo\b|Number|\bID\b|#|Code|Licen[cs]e|(?:[A-Z]\.){3,}"
+    r"|\b(?:SSN|RFC|RTN|BIK|FEIN|number|Numero|Cartilla|Credencial|Registration)\b)(.*)"
 )
 NOT_AN_IDENTIFIER = re.compile(
     r"Phone|Telephone|Fax|Website|Email|Linked To|Executive Order|Date|Gender|Sanctions|sanctions|Commercial Code"
