@@ -2,12 +2,26 @@
 
 from typing import Any
 
+import polars as pl
+from polars import col
 from timing import Rows, Size, Stopwatch
 
 from ringtrace.model.parameters import Parameters
 from ringtrace_sim import simulate
 from ringtrace_sim.evaluation import evaluate
 from ringtrace_sim.generator import KINDS, Dirt, Economy, Rings, generate
+
+
+def _ranking(alerts: pl.DataFrame, labels: pl.DataFrame) -> str:
+    """How often, within one bank's queue, a case with a ring's account outscores a case without one."""
+    marked = alerts.join(labels.select("bank", "account", true=True).unique(), on=["bank", "account"], how="left")
+    cases = marked.group_by("bank", "case_id").agg(col("score").first(), col("true").any())
+    pairs = cases.filter("true").join(cases.filter(~col("true")), on="bank")
+    return (
+        f"; true above false {pairs.select((col('score') > col('score_right')).mean()).item():.0%}"
+        if len(pairs)
+        else ""
+    )
 
 
 def measure(size: Size, seed: int) -> Rows:
@@ -34,5 +48,6 @@ def measure(size: Size, seed: int) -> Rows:
             low = ", ".join(f"{kind} {recall:.2f}" for kind, recall in scores.recall_by_kind.items() if recall < 0.99)
             note += f", {scores.false_cases} false; F1 {scores.f1:.3f}; recall under 0.99: {low or 'none'}"
             note += f"; mean match rate {run.match_rates.select('rate').mean().item():.3f}"
+            note += _ranking(run.alerts, ledger.labels)
         watch.rows[-1]["result"] = note
     return watch.rows
