@@ -97,7 +97,7 @@ def test_a_killed_supernode_is_replaced_and_admitted_at_once(transport, alpha):
     alpha.act = lambda request: alpha.link._process.kill() or request
     assert transport.exchange(BOTH) == {"beta": b"two"}
     # Had the SuperLink waited for the dead node's heartbeat, the round would have timed out instead.
-    assert transport.failures["alpha"] in ("its answer was lost or malformed", "it is not connected")
+    assert transport.failures == {"alpha": "its answer was lost or malformed"}
     alpha.act = bytes
     assert transport.exchange(BOTH) == BOTH
 

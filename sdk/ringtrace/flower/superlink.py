@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 import uvicorn
-from flwr.common.constant import HEARTBEAT_MIN_INTERVAL
+from flwr.common.constant import HEARTBEAT_DEFAULT_INTERVAL
 from flwr.proto.fleet_pb2 import ActivateNodeRequest, ActivateNodeResponse, PullMessagesRequest, PushMessagesRequest
 from flwr.supercore.error import http_error_translator
 from flwr.supercore.protobuf.translation import ProtobufTranslationMiddleware
@@ -110,7 +110,7 @@ class _Usher:
             self._wake(node_id)
 
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = None
+        response: Response | None = None
         match call := request.state.protobuf_request:
             case ActivateNodeRequest():
                 response = self._activate(call, request)
@@ -120,15 +120,15 @@ class _Usher:
                 response = self._check_push(call)
         return response or await call_next(request)
 
-    def _activate(self, call: ActivateNodeRequest, request: Request) -> Response | None:
+    def _activate(self, call: ActivateNodeRequest, request: Request) -> Response:
+        """Flower would refuse a restarted node until the heartbeat of the one that died had run out."""
         if (node_id := self._grid.state.get_node_id_by_public_key(call.public_key)) is None:
             return _refuse(HTTPStatus.FORBIDDEN)
-        if call.heartbeat_interval < HEARTBEAT_MIN_INTERVAL:  # A probe.
-            request.state.protobuf_response = ActivateNodeResponse()
-            return Response()
-        # Flower would refuse a restarted node until the heartbeat of the one that died had run out.
-        self._grid.state.deactivate_node(node_id)
-        return None
+        # A probe names no interval, and changes nothing.
+        if call.heartbeat_interval:
+            self._grid.state.acknowledge_node_heartbeat(node_id, HEARTBEAT_DEFAULT_INTERVAL)
+        request.state.protobuf_response = ActivateNodeResponse(node_id=node_id)
+        return Response()
 
     async def _hold(self, node_id: int) -> Response | None:
         """Keep a poll open until there is a message for it: after an empty answer, a SuperNode sleeps for 3 s."""
