@@ -16,6 +16,7 @@ GZIP_MAGIC = b"\x1f\x8b"
 
 # Single-byte code pages cannot be told apart reliably, so only the Western one is tried without being named.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_MAX_CHAOS = 0.5
 _BLOCK = 1 << 24
 
 RecordType = TypeVar("RecordType", bound=Record)
@@ -51,12 +52,13 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """Text in UTF-8, UTF-16 or Windows-1252, or in the `encoding` named, without its byte-order mark."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(
-        data,
-        cp_isolation=[encoding] if encoding else _ENCODINGS,
-        threshold=float("inf") if encoding else 0.5,
-        preemptive_behaviour=False,
-    ).best()
+    tried = [encoding] if encoding else _ENCODINGS
+    readings = from_bytes(data, cp_isolation=tried, threshold=float("inf"), preemptive_behaviour=False)
+    # The library ranks by how tidy the text looks, and mixed scripts can look less tidy than their own garbling.
+    certain = [
+        reading for reading in readings if encoding or (reading.encoding == "utf_8" and reading.multi_byte_usage)
+    ]
+    best = next(iter(certain or (reading for reading in readings if reading.chaos < _MAX_CHAOS)), None)
     if best is None:
         raise InputError(
             f"{name}: not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}; save it as UTF-8, or set `encoding`"
