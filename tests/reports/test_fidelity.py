@@ -88,6 +88,7 @@ unsupported | The money went to account GB29NWBK6016.
 unsupported | Hundreds of people took part, and thousands lost money.
 unsupported | Farid Halvorn holds account 900.
 peer | According to Birch Bank, account 900 is dormant.
+peer | Alder Bank answered a request for information.
 placeholder | The accounts received [total_out].
 """
 
@@ -146,6 +147,15 @@ def test_a_name_may_be_typed_with_separate_accents_or_a_hard_space():
 def test_an_account_number_is_no_count():
     case = changed(CASE, accounts=(changed(CASE.accounts[0], account="55555"),))
     assert REPORTER.check("There were 55555 transactions.", case).findings
+
+
+def test_holders_of_one_name_are_told_apart_by_their_accounts():
+    namesakes = [CUSTOMERS[0], changed(CUSTOMERS[0], account="12", opened_on=None)]
+    sentence = "Łucja Dovrák holds account {}, which was opened on January 15, 2024."
+    assert [bool(REPORTER.check(sentence.format(number), CASE, namesakes).findings) for number in (11, 12)] == [
+        False,
+        True,
+    ]
 
 
 def test_empty_and_oversized_texts():

@@ -121,6 +121,12 @@ def test_odd_account_ids_pass_the_check(ids):
     assert Reporter().draft(case, [changed(PERSON, account=ids[0])]).findings == ()
 
 
+def test_an_own_account_and_a_counterparty_may_share_a_number():
+    rows = tuple(payment(f"T{index}", "04T09:00", "a/11", "a/12" if index % 2 else "c/12", "5") for index in range(30))
+    reporter = Reporter()
+    assert not reporter.check("Account 11 sent 15 payments to account 12.", changed(CASE, payments=rows)).findings
+
+
 def test_a_large_case_fits_a_filing():
     rows = tuple(
         payment(f"T{index}", f"{1 + index // 100:02}T10:00", f"b/{index}", f"a/m{index % 300}", "10")

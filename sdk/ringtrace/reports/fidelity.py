@@ -134,7 +134,11 @@ class _Check:
         books, teller = self._teller(sentence)
         mentions = [mention for mention in sentence.mentions if mention is not teller]
         parties = [self._resolve(mention) for mention in mentions if mention.kind in _PARTIES]
-        named = frozenset().union(*parties)
+        # Two holders may share a name, so an account number beside it is the better guide.
+        numbered = [self._resolve(mention) for mention in mentions if mention.kind is Kind.ACCOUNT]
+        named = frozenset().union(
+            *(party for party in parties if party in numbered or all(map(party.isdisjoint, numbered)))
+        )
         self._neighbours(mentions)
         if mentions and mentions[0].lead.startswith("not on record"):
             self._said_to_be_missing(mentions[0])
@@ -152,7 +156,8 @@ class _Check:
         """Whose records the sentence rests on: the bank's own, unless it credits another."""
         for mention in sentence.mentions:
             if mention.kind is Kind.BANK and (mention.lead.endswith("according to ") or _TOLD.match(mention.trail)):
-                for books in self._evidence.books:
+                answers = mention.trail.startswith((" answered", " responded"))
+                for books in self._evidence.peers.values() if answers else self._evidence.books:
                     if self._evidence.bank_name(books.bank) == mention.value:
                         return books, mention
                 self._fault(mention.start, mention.end, "peer", "has made no disclosure on this case")
@@ -187,7 +192,8 @@ class _Check:
         if kind is Kind.ROLE:
             parties = named or books.accounts
             facts = [fact for fact in self._facts.get(kind, ()) if fact.about in parties]
-            holds = [mention.value in entry.roles.get(party, ()) for entry in self._evidence.books for party in parties]
+            witnesses = self._evidence.books if books is self._evidence.own else [books]
+            holds = [mention.value in entry.roles.get(party, ()) for entry in witnesses for party in parties]
             if sum(holds) >= (1 if named else len(parties)) and facts:
                 self._accept(mention, facts, books)
             else:

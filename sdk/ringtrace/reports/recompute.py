@@ -71,11 +71,18 @@ def hedge_of(mention: Mention) -> str | None:
 
 def judge(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[Party]) -> Verdict:
     """The best of the readings that the claim's words allow."""
+
+    def at_home(mention: Mention) -> frozenset[Party]:
+        """Another bank may have an account of the same number; with no bank named, it is the bank's own."""
+        parties = resolve(mention)
+        return (parties & books.accounts or parties) if mention.kind is Kind.ACCOUNT else parties
+
     verdicts = []
-    for rows in _readings(claim, books, resolve, last_subject):
-        verdicts.append(Verdict(rows, [*_faults(claim, rows, books, resolve)]))
-        if not verdicts[-1].faults:
-            break
+    for meaning in (resolve, at_home):
+        for rows in _readings(claim, books, meaning, last_subject):
+            verdicts.append(Verdict(rows, [*_faults(claim, rows, books, meaning)]))
+            if rows and not verdicts[-1].faults:
+                return verdicts[-1]
     return min(verdicts, key=lambda verdict: (not verdict.rows, len(verdict.faults)))
 
 
@@ -95,7 +102,9 @@ def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozen
             readings.append(external)
         else:
             subject = _implied_subject(claim, books, last_subject)
-            readings = [[row for row in scope if own(row) in subject] for scope in (external, rows)]
+            # What the accounts together received or sent leaves out what they paid each other.
+            scopes = (external, rows) if named or subject != books.accounts else (external,)
+            readings = [[row for row in scope if own(row) in subject] for scope in scopes]
             if named and not claim.own_subject and not readings[1]:
                 readings.append(rows)
     yield from readings
