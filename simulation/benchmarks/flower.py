@@ -1,10 +1,6 @@
 """What Flower costs: one round by size of message, and a whole run beside the same run in one process."""
 
-import os
 import random
-import subprocess
-import sys
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import polars as pl
+from timing import RINGTRACE, Rows, Size, clocked, run
 
 from ringtrace.flower.grid import GridTransport, MemberGrid
 from ringtrace.flower.link import FlowerLink
@@ -24,7 +21,7 @@ from ringtrace_sim.flower_network import FlowerNetwork
 from ringtrace_sim.generator import Economy, generate
 
 
-def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
+def measure(size: Size, seed: int) -> Rows:
     banks, count = (3, 100_000) if size == "small" else (5, 2_000_000)
     ledger = generate(Economy(banks=banks, payments=count, seed=seed))
     label = {"feature": "run over Flower, with start-up", "input": f"{count:,} payments, {banks} banks"}
@@ -38,7 +35,7 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
 
         def command(transport: str) -> None:
             words = ["simulate", table, "--out", folder / transport, "--transport", transport, "--non-member", *outside]
-            subprocess.run([sys.executable, "-m", "ringtrace", *map(str, words)], check=True, capture_output=True)
+            run(*RINGTRACE, *words)
 
         call("local")  # Compiles the kernels.
         rows = [
@@ -50,10 +47,8 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
 
 
 def _timed(work: Callable[[], object], repeats: int = 1) -> dict[str, float]:
-    wall, cpu = time.perf_counter(), sum(os.times()[:4])
-    for _ in range(repeats):
-        work()
-    return {"seconds": (time.perf_counter() - wall) / repeats, "cpu_seconds": (sum(os.times()[:4]) - cpu) / repeats}
+    seconds, cpu = clocked(lambda: [work() for _ in range(repeats)])
+    return {"seconds": seconds / repeats, "cpu_seconds": cpu / repeats}
 
 
 def _beside_local(work: Callable[[Any], None]) -> dict[str, Any]:

@@ -1,19 +1,13 @@
 """Times the gateway's store, API and audit log."""
 
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
 
 from fastapi.testclient import TestClient
+from timing import Rows, Size, Stopwatch
 
 from ringtrace.audit import verify_log
 from ringtrace.gateway import Config, Gateway, create_app
@@ -24,29 +18,22 @@ from ringtrace.onboarding import create_keys
 _CASES = {"small": 500, "large": 10_000}
 
 
-def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
-    count, rows = _CASES[size], list[dict[str, Any]]()
-
-    @contextmanager
-    def timed(feature: str, interface: str, given: str = f"{count:,} cases") -> Iterator[None]:
-        started, cpu = time.perf_counter(), _cpu_seconds()
-        yield
-        spent = {"seconds": time.perf_counter() - started, "cpu_seconds": _cpu_seconds() - cpu}
-        rows.append({"feature": feature, "interface": interface, "input": given, **spent})
-
+def measure(size: Size, seed: int) -> Rows:
+    count = _CASES[size]
+    watch = Stopwatch(f"{count:,} cases")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         card = create_keys(folder / "keys", "alpha")
         (folder / "gateway.toml").write_text('bank = "alpha"')
         first, second = (_run(count, seed, day) for day in (0, 1))
         with Config.read(folder / "gateway.toml").open_store() as store:
-            with timed("store a run's new cases", "Python"):
+            with watch.timed("store a run's new cases", "Python"):
                 store.cases.add(first)
-            with timed("merge the next day's run", "Python"):
+            with watch.timed("merge the next day's run", "Python"):
                 store.cases.add(second)
             if (stored := store.cases.queue().total) != count:
                 raise RuntimeError(f"{count} rings became {stored} cases")
-            with timed("open the queue", "Python"):
+            with watch.timed("open the queue", "Python"):
                 store.cases.queue()
 
             token = store.tokens.issue("benchmark", "analyst", "benchmark")
@@ -56,27 +43,20 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
                     "list the whole queue": f"/v1/cases?limit={count}",
                     "read a case by its alias": f"/v1/cases/{second[0].case_id}",
                 }.items():
-                    with timed(feature, "HTTP"):
+                    with watch.timed(feature, "HTTP"):
                         client.get(path).raise_for_status()
 
             entries = f"{store.audit.head().sequence:,} entries"
-            with timed("export the audit log", "Python", entries):
+            with watch.timed("export the audit log", "Python", entries):
                 store.audit.export_to(folder / "audit.jsonl", "benchmark")
-        with timed("verify the audit log", "Python", entries):
+        with watch.timed("verify the audit log", "Python", entries):
             verify_log(folder / "audit.jsonl", card)
         for feature, command, given in (
             ("verify the audit log", "audit verify audit.jsonl --card keys", entries),
             ("throw the stop switch", "gateway stop", f"{count:,} cases"),
         ):
-            with timed(feature, "CLI", given):
-                arguments = [sys.executable, "-m", "ringtrace", *command.split()]
-                subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
-    return rows
-
-
-def _cpu_seconds() -> float:
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
+            watch.command(feature, *command.split(), given=given, cwd=folder)
+    return watch.rows
 
 
 def _run(count: int, seed: int, day: int) -> list[Case]:

@@ -1,31 +1,22 @@
 """Speed of reading ledgers, beside Polars' own readers and the `mt-940` parser, which check and convert nothing."""
 
-import os
 import sqlite3
-import subprocess
-import sys
-import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 import mt940
 import polars as pl
+from timing import Rows, Size, Stopwatch
 
 from ringtrace.ledger import read_ledger, resolve_banks, scan_ledger
 from ringtrace_parties.sql import SqlParty
 from ringtrace_sim.generator import Economy, generate
 
 _SHARE_IN_MESSAGES = 50
-
-
-def _time(work: Callable[[], object]) -> tuple[float, float]:
-    wall, cpu = time.perf_counter(), sum(os.times()[:4])
-    work()
-    return time.perf_counter() - wall, sum(os.times()[:4]) - cpu
 
 
 def _told_format(table: Path) -> pl.DataFrame:
@@ -62,20 +53,18 @@ def _write_messages(payments: pl.DataFrame, folder: Path) -> None:
     (folder / "mt940.sta").write_text(f":20:1\n:25:DE89370400440532013000\n:60F:C260101EUR0,\n{entries}\n")
 
 
-def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
+def measure(size: Size, seed: int) -> Rows:
     count = 100_000 if size == "small" else 5_000_000
     economy = Economy(banks=5, payments=count, seed=seed)
     payments = generate(economy).payments
-    rows = []
+    watch = Stopwatch(f"{count:,} payments")
 
     def timed(feature: str, work: Callable[[], object], peer: partial[Any] | None = None, share: int = 1) -> None:
-        seconds, cpu = _time(work)
-        interface = "CLI" if "inspect" in feature else "Python"
-        row = {"feature": feature, "interface": interface, "input": f"{count // share:,} payments"}
-        rows.append(row | {"seconds": seconds, "cpu_seconds": cpu})
+        with watch.timed(feature, given=f"{count // share:,} payments"):
+            work()
         if peer:
-            name = "mt940.parse" if peer.func is mt940.parse else "Polars"
-            rows[-1] |= dict(zip(("peer", "peer_seconds", "peer_cpu_seconds"), (name, *_time(peer)), strict=True))
+            with watch.peer("mt940.parse" if peer.func is mt940.parse else "Polars"):
+                peer()
 
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -89,8 +78,7 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
         timed(
             "read CSV, beside a reader told the date format", lambda: read_ledger(table), partial(_told_format, table)
         )
-        command = [sys.executable, "-m", "ringtrace", "ledger", "inspect", str(table)]
-        timed("ledger inspect", lambda: subprocess.run(command, check=True, capture_output=True))
+        watch.command("ledger inspect", "ledger", "inspect", table)
 
         ibans = _with_ibans(payments)
         ibans.write_csv(table, separator=";", decimal_comma=True, datetime_format="%d.%m.%Y %H:%M:%S")
@@ -111,4 +99,4 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
             )
         party = SqlParty(bank="bank_00", url=f"sqlite:///{folder / 'core.db'}", query="select * from payments")
         timed("query SQLite", lambda: party.payments(economy.period).collect(), share=_SHARE_IN_MESSAGES)
-    return rows
+    return watch.rows

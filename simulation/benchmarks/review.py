@@ -3,21 +3,21 @@
 import os
 import re
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any
 
 import httpx
+from timing import RINGTRACE, Rows, Size
 
 from ringtrace.model.case import CaseFile
 from ringtrace.model.customer import CustomerFile
 from ringtrace_sim.report_corpus.cases import BANK, generate_cases
 
 
-def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
+def measure(size: Size, seed: int) -> Rows:
     count = 100 if size == "small" else 10_000
     samples = list(generate_cases(count, seed))
     cases = tuple(sample.case for sample in samples)
@@ -52,7 +52,7 @@ def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
                 fetch(f"review: export {name}", f"/export/{name}", token=token)
 
     def start(folder: str, feature: str, then: Callable[[int, str], None] | None) -> None:
-        command = [sys.executable, "-m", "ringtrace", "review", folder]
+        command = [*RINGTRACE, "review", folder]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 links = (line.strip() for line in server.stdout or () if "http://" in line)

@@ -3,51 +3,22 @@
 The lists are made up. Their words follow Zipf's law, as those of real names do.
 """
 
-import resource
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from rapidfuzz import fuzz, process, utils
+from timing import RINGTRACE, Rows, Size, clocked, run
 
 from ringtrace.gateway.screening import screening_router
 from ringtrace.screening import Query, TrieScreener, read_lists
 
-_ONSETS = [
-    "b",
-    "ch",
-    "d",
-    "f",
-    "g",
-    "h",
-    "j",
-    "k",
-    "kh",
-    "l",
-    "m",
-    "m",
-    "n",
-    "p",
-    "r",
-    "r",
-    "s",
-    "s",
-    "sh",
-    "t",
-    "v",
-    "y",
-    "z",
-    "br",
-    "st",
-]
+_ONSETS = [*"bdfghjklmmnprrsstvyz", "ch", "kh", "sh", "br", "st"]
 _VOWELS = ["a", "a", "a", "e", "e", "i", "i", "o", "o", "u", "ou", "ei", "ia"]
 _CODAS = ["", "", "", "", "n", "r", "l", "s", "m", "v", "k", "d"]
 _TRADES = ["Trading", "Shipping", "Holdings", "Industries", "Petroleum", "Bank", "Group", "Engineering"]
@@ -81,29 +52,20 @@ def _names(count: int, words: pl.Series, rng: np.random.Generator) -> pl.Series:
     return (drawn(5) + middle + " " + drawn(100)).zip_with(pl.Series(rng.random(count) < 0.8), company)
 
 
-def _timed(work: Callable[[], object]) -> tuple[float, float]:
-    def cpu() -> float:
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    start, cpu_start = time.perf_counter(), cpu()
-    work()
-    return time.perf_counter() - start, cpu() - cpu_start
-
-
 def _row(feature: str, interface: str, what: str, times: Sequence[float]) -> Row:
     return {"feature": feature, "interface": interface, "input": what, "seconds": times[0], "cpu_seconds": times[1]}
 
 
 def _slow_end(call: Callable[[Any], object], inputs: Sequence[Any]) -> list[float]:
     """The 99th percentile of the times of single calls."""
-    return list(np.percentile([_timed(lambda one=one: call(one)) for one in inputs], 99, axis=0).tolist())  # type: ignore[misc]
+    return list(np.percentile([clocked(lambda one=one: call(one)) for one in inputs], 99, axis=0).tolist())  # type: ignore[misc]
 
 
 def _sorted_words(names: Sequence[str]) -> list[str]:
     return [" ".join(sorted(utils.default_process(name).split())) for name in names]
 
 
-def measure(size: Literal["small", "large"], seed: int) -> list[Row]:
+def measure(size: Size, seed: int) -> Rows:
     rng = np.random.default_rng(seed)
     listed, asked = (20_000, 5_000) if size == "small" else (2_000_000, 1_000)
     words = _words(40_000 if size == "small" else 600_000, rng)
@@ -119,10 +81,9 @@ def measure(size: Literal["small", "large"], seed: int) -> list[Row]:
         pl.DataFrame({"name": queries}).write_csv(folder / "names.csv")
 
         def command(*arguments: str) -> tuple[float, float]:
-            line = [sys.executable, "-m", "ringtrace", *arguments]
-            return _timed(lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True))
+            return clocked(lambda: run(*RINGTRACE, *arguments, cwd=folder))
 
-        built = _timed(lambda: TrieScreener(read_lists([folder / "list.csv"])))
+        built = clocked(lambda: TrieScreener(read_lists([folder / "list.csv"])))
         saved = command("lists", "index", "--list", "list.csv", "--out", "index")
         rows = [_row("index a list", "Python", f"{listed:,} names", built)]
         rows.append(_row("index a list", "CLI", f"{listed:,} names", saved))
@@ -130,7 +91,7 @@ def measure(size: Literal["small", "large"], seed: int) -> list[Row]:
         screener.screen(["warm up"])
 
         batch = f"{len(queries):,} distinct names {against}"
-        rows.append(_row("screen names", "Python", batch, _timed(lambda: screener.screen(queries))))
+        rows.append(_row("screen names", "Python", batch, clocked(lambda: screener.screen(queries))))
         choices = _sorted_words(names.to_list())
 
         def peer() -> None:
@@ -138,7 +99,7 @@ def measure(size: Literal["small", "large"], seed: int) -> list[Row]:
                 part = _sorted_words(queries[start : start + 20_000_000 // listed * 10])
                 process.cdist(part, choices, scorer=fuzz.ratio, score_cutoff=85, dtype=np.uint8, workers=1)
 
-        rows[-1] |= {"peer": "RapidFuzz cdist, ratio on sorted words", "peer_seconds": _timed(peer)[0]}
+        rows[-1] |= {"peer": "RapidFuzz cdist, ratio on sorted words", "peer_seconds": clocked(peer)[0]}
         screened = command("screen", "--list", "index", "--input", "names.csv", "--column", "name", "--out", "hits.csv")
         rows.append(_row("screen names", "CLI", batch, screened))
         rows.append(_row("screen one name", "CLI", against, command("screen", "--list", "index", queries[0])))
@@ -154,7 +115,7 @@ def measure(size: Literal["small", "large"], seed: int) -> list[Row]:
         app.include_router(screening_router(lambda: screener))
         with TestClient(app) as client:
             body = {"queries": [{"text": name} for name in queries]}
-            posted = _timed(lambda: client.post("/screen/batch", json=body).raise_for_status())
+            posted = clocked(lambda: client.post("/screen/batch", json=body).raise_for_status())
             bodies = [{"text": message, "free_text": True} for message in messages]
             single = _slow_end(lambda one: client.post("/screen", json=one).raise_for_status(), bodies)
         return [*rows, _row("screen names", "HTTP", batch, posted), _row("screen one MT103", "HTTP", slow, single)]

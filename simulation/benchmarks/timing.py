@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
@@ -29,6 +29,13 @@ def run(*command: object, cwd: Path | None = None) -> float:
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def clocked(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds, and CPU seconds."""
+    started, cpu = time.perf_counter(), cpu_seconds()
+    work()
+    return time.perf_counter() - started, cpu_seconds() - cpu
 
 
 class Stopwatch:

@@ -13,6 +13,7 @@ import polars as pl
 
 from ringtrace.cases.export import alerts_table, write_cases
 from ringtrace.errors import InputError
+from ringtrace.graph import DiscoversSets, FindsLinks
 from ringtrace.graph.legs import check_currencies
 from ringtrace.ledger import MappingSource, group_banks, read_ledger, resolve_banks, scan_ledger
 from ringtrace.model.charter import COORDINATOR
@@ -26,6 +27,7 @@ from ringtrace_sim.folders import RUN_FILE, TRANSCRIPT, check_free, folder_name,
 from ringtrace_sim.holdings import FrameParty, check_size, compact, members_of, period_of, split
 from ringtrace_sim.network import LocalNetwork, Observer
 from ringtrace_sim.transcript import recorder
+from ringtrace_sim.unshared import pooled
 
 Table = Path | str | pl.DataFrame | pl.LazyFrame
 
@@ -94,6 +96,23 @@ def _observers(
     return {name: partial(both, name, recorder(transcript, name) if transcript else None) for name in names}
 
 
+def _over_flower(
+    parties: Mapping[str, Party], rules: Parameters, period: Period, codes: Mapping[str, str], records: Path | None
+) -> tuple[RunSummary, dict[str, RunResult]]:
+    from ringtrace_sim.flower_network import run_over_flower
+
+    if any(isinstance(party, DiscoversSets | FindsLinks) for party in parties.values()):
+        raise InputError("a simulation over Flower carries only ledgers; run parties with their own rules locally")
+    history = period.with_history(rules.standing_days)
+    frames = {
+        bank: resolve_banks(party.payments(history), codes, list(parties)).collect() for bank, party in parties.items()
+    }
+    # Kernels compiled here, once, are not compiled again by every gateway.
+    if (sample := max(frames.values(), key=len).head(100)).height:
+        pooled(sample, parameters=rules)
+    return run_over_flower(frames, rules, period, records)
+
+
 def simulate(
     ledger: Table | Mapping[str, Table | Party],
     *,
@@ -156,15 +175,8 @@ def simulate(
         seconds = {"read": time.perf_counter() - started}
 
         if transport == "flower":
-            from ringtrace_sim.flower_network import run_over_flower
-
             on_stage("flower")
-            history = period.with_history(rules.standing_days)
-            frames = {
-                bank: resolve_banks(party.payments(history), bank_codes or {}, list(parties)).collect()
-                for bank, party in parties.items()
-            }
-            summary, results = run_over_flower(frames, rules, period, records)
+            summary, results = _over_flower(parties, rules, period, bank_codes or {}, records)
         else:
             observers = _observers([COORDINATOR, *parties], records, observer)
             network = LocalNetwork(parties, rules, bank_codes=bank_codes, observers=observers)

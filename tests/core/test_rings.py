@@ -227,6 +227,8 @@ def test_a_party_may_replace_discovery_and_the_pass_through_rule():
     assert alerts(NeverLinks, ring("a/s", accounts("c", 3), "b/d")).is_empty()
     with pytest.raises(InputError, match="a leg that is not in the graph"):
         alerts(Wanders, [])
+    with pytest.raises(InputError, match="carries only ledgers"):
+        simulate(dict.fromkeys("ab", NeverLinks(ledger(BACKGROUND).lazy())), transport="flower")
 
 
 @pytest.mark.parametrize(
