@@ -25,9 +25,11 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def array(column: pl.Series) -> NDArray[Any]:
-    """A column as a kernel's argument. Numba would compile a second copy of the kernel for a read-only view."""
-    return column.to_numpy(writable=True)
+def array(values: pl.Series | NDArray[Any]) -> NDArray[Any]:
+    """A read-only view, for a kernel's input: Numba would compile the kernel once more for a writable array."""
+    view = np.ascontiguousarray(values.to_numpy() if isinstance(values, pl.Series) else values).view()
+    view.flags.writeable = False
+    return view
 
 
 def offsets_of(counts: NDArray[Any]) -> I64:
@@ -58,7 +60,7 @@ def number_pairs(left: U64, right: U64) -> tuple[U32, U32]:
     """Number the distinct pairs in order of appearance. Returns each row's number and each number's first row."""
     bits = (len(left) * 3 // 2 + 1).bit_length()
     numbers, firsts = np.empty(len(left), np.uint32), np.empty(len(left), np.uint32)
-    count = _number(left, right, np.zeros(1 << bits, np.uint32), np.uint64(64 - bits), numbers, firsts)
+    count = _number(array(left), array(right), np.zeros(1 << bits, np.uint32), np.uint64(64 - bits), numbers, firsts)
     return numbers, firsts[:count].copy()
 
 
@@ -73,7 +75,7 @@ def group_rows(groups: U32, count: int) -> tuple[U32, I64]:
     """A stable counting sort: the rows in order of group, and where each group starts."""
     offsets = offsets_of(np.bincount(groups, minlength=count))
     order = np.empty(len(groups), np.uint32)
-    _scatter(groups, offsets.copy(), order)
+    _scatter(array(groups), offsets.copy(), order)
     return order, offsets
 
 

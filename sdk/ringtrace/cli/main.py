@@ -1,5 +1,7 @@
 """The `ringtrace` command: gathers the SDK's commands and those of installed packages."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -41,6 +43,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Imports and cases make many objects that all live on, so frequent searches for cycles would be wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="ringtrace")
     except (RingtraceError, OSError) as error:

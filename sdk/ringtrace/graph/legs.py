@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from ringtrace.arrays import F64, GOLDEN, I64, U32, U64, Flags, array, group_rows, kernel, number_pairs
+from ringtrace.arrays import F64, GOLDEN, I64, U32, Flags, array, group_rows, kernel, number_pairs
 from ringtrace.errors import InputError
 from ringtrace.model.parameters import Parameters
 
@@ -49,7 +49,7 @@ def check_currencies(payments: pl.LazyFrame, parameters: Parameters) -> None:
 
 @kernel
 def _bursts(
-    offsets: I64, times: I64, values: F64, gap: int, span: int, floor: float,
+    offsets: I64, order: U32, times: I64, values: F64, gap: int, span: int, floor: float,
     bounds: U32, totals: F64, ages: U32, standing: Flags,
 ) -> int:  # fmt: skip
     """Cut each relationship where it pauses for over `gap`, and keep each piece's richest `span` if it dominates."""
@@ -71,7 +71,7 @@ def _bursts(
             # The margin forgives the rounding of sums such as 33.3 + 33.3 + 33.4.
             if best * (1 + 1e-9) < BURST_SHARE * total:
                 for row in range(start, high):
-                    standing[row] = values[row] >= floor
+                    standing[order[row]] = values[row] >= floor
             elif best > 0 and best * (1 + 1e-9) >= floor:
                 bounds[count, 0], bounds[count, 1] = best_low, best_high
                 totals[count] = best
@@ -81,37 +81,49 @@ def _bursts(
     return count
 
 
-def _in_pay_runs(payers: U64, days: I64, values: F64, standing: I64, legs: U32, totals: F64) -> Flags:
+def _pay_day(time: str) -> pl.Expr:
+    return (col("payer") ^ (col(time) // DAY).hash()).alias("pay_day")
+
+
+def _mark_pay_runs(legs: pl.DataFrame, standing: pl.LazyFrame) -> pl.DataFrame:
     """Whether each leg starts on a day when its payer makes many standing payments, and is of their size."""
-    rows = np.concatenate([legs, standing])
-    groups, firsts = number_pairs(payers[rows], days[rows].astype(np.uint64))
-    of_legs, of_standing = groups[: len(legs)], groups[len(legs) :]
-    counts, sums = (np.bincount(of_standing, weights, len(firsts))[of_legs] for weights in (None, values[standing]))
-    in_run: Flags = (counts >= PAY_RUN) & (totals * counts <= PAY_RUN_EXCESS * sums)
-    return in_run
+    legs = legs.with_columns(_pay_day("first"))
+    runs = (
+        standing.select(_pay_day("time"), "value")
+        .filter(col("pay_day").is_in(legs["pay_day"].implode()))
+        .group_by("pay_day")
+        .agg(most=PAY_RUN_EXCESS * col("value").mean(), count=pl.len())
+        .filter(col("count") >= PAY_RUN)
+        .collect(engine="streaming")
+    )
+    most = col("pay_day").replace_strict(runs["pay_day"], runs["most"], default=0.0, return_dtype=pl.Float64)
+    return legs.with_columns(pay_run=col("value") <= most).drop("pay_day")
+
+
+def _by_relationship(batch: pl.DataFrame) -> tuple[U32, I64]:
+    """The rows by payer and payee and then by time, and where each relationship starts."""
+    relationships, firsts = number_pairs(array(batch["payer"]), array(batch["payee"]))
+    if batch["time"].is_sorted():
+        return group_rows(relationships, len(firsts))
+    by_time = array(batch["time"].arg_sort())
+    order, offsets = group_rows(relationships[by_time], len(firsts))
+    return by_time[order], offsets
 
 
 def _legs_of(batch: pl.DataFrame, parameters: Parameters) -> pl.DataFrame:
-    payers = array(batch["payer"])
-    relationships, firsts = number_pairs(payers, array(batch["payee"]))
-    if batch["time"].is_sorted():
-        order, offsets = group_rows(relationships, len(firsts))
-    else:
-        by_time = array(batch["time"].arg_sort())
-        order, offsets = group_rows(relationships[by_time], len(firsts))
-        order = by_time[order]
-    times, values, size = batch["time"].to_numpy()[order], batch["value"].to_numpy()[order], len(order)
+    order, offsets = _by_relationship(batch)
+    size, standing = len(order), np.zeros(len(order), np.bool_)
     bounds, totals, ages = np.empty((size, 2), np.uint32), np.empty(size), np.empty(size, np.uint32)
-    standing = np.zeros(size, np.bool_)
+    times, values = (batch[name].to_numpy()[order] for name in ("time", "value"))
     limits = parameters.standing_days * DAY, parameters.leg_days * DAY, float(parameters.amount_floor)
-    count = _bursts(offsets, times, values, *limits, bounds, totals, ages, standing)
-    low, high, totals = bounds[:count, 0], bounds[:count, 1], totals[:count].copy()
-    pay_run = _in_pay_runs(payers[order], times // DAY, values, np.flatnonzero(standing), low, totals)
-    return (
+    count = _bursts(offsets, order, times, values, *limits, bounds, totals, ages, standing)
+    low, high = bounds[:count, 0], bounds[:count, 1]
+    legs = (
         batch.drop("time", "value")[order[low]]
-        .with_columns(first=times[low], last=times[high], value=totals, new=ages[:count] == 0, pay_run=pay_run)
+        .with_columns(first=times[low], last=times[high], value=totals[:count].copy(), new=ages[:count] == 0)
         .filter(col("payer") != col("payee"))
     )
+    return _mark_pay_runs(legs, batch.with_columns(standing=standing).lazy().filter("standing"))
 
 
 def find_legs(payments: pl.LazyFrame, rows: int, parameters: Parameters) -> pl.DataFrame:
