@@ -1,13 +1,12 @@
 """Speed of reports. Run as a script, it compares MAML with logistic regression, which needs the extra 'loki'."""
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+from itertools import chain, groupby
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal
+
+from timing import Rows, Size, Stopwatch
 
 from ringtrace.model.case import CaseFile
 from ringtrace.model.customer import CustomerFile
@@ -16,39 +15,33 @@ from ringtrace_sim.report_corpus.cases import BANK, generate_cases
 from ringtrace_sim.report_corpus.fiction import fictional_filer
 
 
-def _cpu_seconds() -> float:
-    return sum(os.times()[:4])
-
-
-def measure(size: Literal["small", "large"], seed: int) -> list[dict[str, Any]]:
+def measure(size: Size, seed: int) -> Rows:
     count = 200 if size == "small" else 2000
     samples = list(generate_cases(count, seed))
-    rows = []
-
-    def timed(feature: str, interface: str, work: Callable[[], Any]) -> Any:
-        wall, cpu = time.perf_counter(), _cpu_seconds()
-        result = work()
-        seconds = {"seconds": time.perf_counter() - wall, "cpu_seconds": _cpu_seconds() - cpu}
-        rows.append({"feature": feature, "interface": interface, "input": f"{count:,} generated cases", **seconds})
-        return result
-
+    watch = Stopwatch(f"{count:,} generated cases")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "filer.toml").write_text(fictional_filer(BANK, {"EUR": 1.1}), encoding="utf-8")
         reporter = Reporter(load_filer(folder / "filer.toml"))
-        timed("default report, checked", "Python", lambda: [reporter.draft(*sample).text for sample in samples])
+        with watch.timed("default report, checked"):
+            for sample in samples:
+                reporter.draft(*sample)
         reports = [reporter.draft(*sample) for sample in samples]
-        timed("FinCEN XML", "Python", lambda: [reporter.render(report, "fincen") for report in reports])
-        holders = {customer.account: customer for sample in samples for customer in sample.customers}
+        with watch.timed("FinCEN XML"):
+            for report in reports:
+                reporter.render(report, "fincen")
+        # Cases may reuse a number, so each account keeps the holders that one case gave it.
+        holders = {
+            account: [*rows] for sample in samples for account, rows in groupby(sample.customers, attrgetter("account"))
+        }
         cases = CaseFile(bank=BANK, cases=tuple(sample.case for sample in samples))
         for file, record in {
             "cases.json": cases,
-            "customers.json": CustomerFile(customers=(*holders.values(),)),
+            "customers.json": CustomerFile(customers=tuple(chain(*holders.values()))),
         }.items():
             (folder / file).write_text(record.model_dump_json(), encoding="utf-8")
-        command = [sys.executable, "-m", "ringtrace", "report", name, "--top", f"{count}"]
-        timed("reports as text, HTML and XML", "CLI", lambda: subprocess.run(command, check=True, capture_output=True))
-    return rows
+        watch.command("reports as text, HTML and XML", "report", name, "--top", count)
+    return watch.rows
 
 
 if __name__ == "__main__":

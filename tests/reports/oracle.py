@@ -77,7 +77,10 @@ def wrong_sentences(text, case, customers, disclosures):
 class Oracle:
     def __init__(self, case, customers, disclosures):
         self.case, self.rows, self.flows = case, case.payments, flows(case.bank, case.payments)
-        self.customers = {customer.account: customer for customer in customers}
+        self.customers = {}
+        for customer in customers:
+            self.customers.setdefault(customer.account, []).append(customer)
+        self.joint = {}
         self.roles = {entry.account: entry.role for entry in case.accounts}
         self.disclosures = {disclosure.bank: disclosure for disclosure in disclosures}
         self.holder, self.in_timeline, self.narrated, self.order = None, False, [], []
@@ -103,18 +106,30 @@ class Oracle:
         return right and (int(count), bank) == (len(self.roles), self.case.bank)
 
     def holds(self, name, account, opened, role):
-        self.holder = self.customers.get(account)
+        [self.holder] = self.customers.get(account, [None])
         named = not name or name == self.holder.name
         return named and self.roles[account] == ARTICLES[role] and (not opened or day(opened) == self.holder.opened_on)
 
-    def address(self, text):
-        holder = self.holder
+    def hold(self, names, account, opened, role):
+        holders = self.customers[account]
+        self.joint = {holder.name: holder for holder in holders}
+        named = not names or re.split(", | and ", names) == [holder.name for holder in holders]
+        dated = not opened or day(opened) == holders[0].opened_on
+        return len(holders) > 1 and named and dated and self.roles[account] == ARTICLES[role]
+
+    def profile(self, name, born=None, job=None):
+        holder = self.joint[name] if name else self.holder
+        return (not born or day(born) == holder.birth_date) and job in (None, holder.occupation)
+
+    def address(self, name, text):
+        holder = self.joint[name] if name else self.holder
         parts = [holder.street, holder.city, holder.region, holder.postal_code, holder.country]
         return text.replace(",", "") == " ".join(filter(None, parts))
 
     def party(self, text):
-        found = re.fullmatch(r"(?:(.+) \()?account ([^ )]+)\)?(?: at (.+))?", text)
-        if found[1] and found[1] != self.customers[found[2]].name:
+        found = re.fullmatch(r"(?:(.+) \(|joint )?account ([^ )]+)\)?(?: at (.+))?", text)
+        names = [holder.name for holder in self.customers.get(found[2], ())]
+        if (found[1] and [found[1]] != names) or (not found[3] and text.startswith("joint") != (len(names) > 1)):
             raise ValueError
         return banks(found[3]).pop() if found[3] else self.case.bank, found[2]
 
@@ -180,7 +195,7 @@ class Oracle:
         return Counter(row.timestamp.date() for row in self.rows).most_common(1) == [(day(date), int(count))]
 
     def shape(self, **numbers):
-        return all(getattr(self.case.shape, name) == int(number) for name, number in numbers.items())
+        return all(getattr(self.case.shape, name) == int(number or 1) for name, number in numbers.items())
 
     def hit(self, name, account, listed, entry, source):
         return (name, account, listed, entry, source) in [
@@ -204,12 +219,22 @@ class Oracle:
             not role or (account, ARTICLES[role]) in [(item.account, item.role) for item in disclosure.accounts]
         )
 
-    def gap(self, account, scope, missing):
+    def peer_joint(self, bank, account, names=None, role=None):
+        holders = [holder.name for holder in self.disclosures[banks(bank).pop()].customers if holder.account == account]
+        named = not names or re.split(", | and ", names) == holders
+        return len(holders) > 1 and named and self.peer_holder(bank, None, account, role)
+
+    def gap(self, one, account, scope, missing):
         fields = {"the holder's name": "name", "date of birth": "birth_date", "line of work": "occupation"}
         fields |= {"address": "city", "tax number": "tax_id", "opening date": "opened_on"}
-        holders = [self.customers.get(number) for number in self.roles if account in (None, number)]
+        holders = [
+            holder
+            for number in self.roles
+            if account in (None, number)
+            for holder in self.customers.get(number, [None])
+        ]
         return holders and all(
-            (any if scope == "some" else all)(not getattr(holder, fields[label], None) for holder in holders)
+            (any if one or scope == "some" else all)(not getattr(holder, fields[label], None) for holder in holders)
             for label in re.split(", | and ", missing)
         )
 
@@ -218,31 +243,34 @@ ROLE = "(?P<role>an? [a-z]+)"
 RULES = [
     (re.compile(pattern), judge)
     for pattern, judge in [
-        (rf"(?P<bank>.+) is reporting (?P<count>\d+) payments? totaling (?P<total>{MONEY}), made {WHEN}, because they appear to be part of a money-laundering ring that spans several banks", Oracle.opening),
+        (rf"(?P<bank>.+) is reporting (?P<count>\d+) (?:payments totaling|payment of) (?P<total>{MONEY}), made {WHEN}, because they appear to be part of a money-laundering ring that spans several banks", Oracle.opening),
         (r"The bank's reference for this case is (?P<text>\w+)", lambda self, text: text == self.case.case_id),
         (r"The activity involves (?P<count>\d+) accounts? held at (?P<bank>[^,]+)(?:, which acted as (?P<role>.+) in the ring)?", Oracle.accounts),
-        (r"The account was opened only (?P<days>\d+) days before the first of these payments", lambda self, days: int(days) == (self.rows[0].timestamp.date() - self.customers[next(iter(self.roles))].opened_on).days),
-        (rf"According to (?P<bank>[^,]+), its accounts (?P<verb>received|sent) (?P<count>\d+) payments? totaling (?P<total>{MONEY}) {WHEN}", Oracle.peer_flow),
+        (r"The account was opened only (?P<days>\d+) days before the first of these payments", lambda self, days: int(days) == (self.rows[0].timestamp.date() - self.customers[next(iter(self.roles))][0].opened_on).days),
+        (rf"According to (?P<bank>[^,]+), its accounts (?P<verb>received|sent) (?P<count>\d+) (?:payments totaling|payment of) (?P<total>{MONEY}) {WHEN}", Oracle.peer_flow),
+        (rf"According to (?P<bank>[^,]+), (?P<names>.+) jointly hold account (?P<account>[^ ,]+)(?:, which acted as {ROLE})?", Oracle.peer_joint),
+        (r"According to (?P<bank>[^,]+), account (?P<account>[^ ,]+) is held jointly", Oracle.peer_joint),
+        (rf"(?:(?P<names>.+) jointly hold a|A)ccount (?P<account>[^ ,]+), (?(names)which|whose joint holders are listed with the subjects of this report,)(?: was opened on (?P<opened>{DAY}) and)? acted as {ROLE}", Oracle.hold),
         (rf"According to (?P<bank>[^,]+), (?:(?P<name>.+) holds )?account (?P<account>[^ ,]+)(?:(?:, which)? acted as {ROLE})?", Oracle.peer_holder),
         (rf"(?:(?P<name>.+) holds a|A)ccount (?P<account>[^ ,]+)(?:, which)?(?: was opened on (?P<opened>{DAY}) and)? acted as {ROLE}", Oracle.holds),
-        (rf"The holder was born on (?P<born>{DAY})(?:, and the occupation on file is (?P<job>.+))?", lambda self, born, job: day(born) == self.holder.birth_date and job in (None, self.holder.occupation)),
-        (r"The line of work on file is (?P<job>.+)", lambda self, job: job == self.holder.occupation),
-        (r"The address on file is (?P<text>.+)", Oracle.address),
+        (rf"(?:The holder|(?P<name>.+)) was born on (?P<born>{DAY})(?:, and the occupation on file is (?P<job>.+))?", Oracle.profile),
+        (r"The line of work on file (?:for (?P<name>.+) )?is (?P<job>.+)", Oracle.profile),
+        (r"The address on file (?:for (?P<name>.+) )?is (?P<text>.+)", Oracle.address),
         (rf"On (?P<date>{DAY})(?: at (?P<time>\d\d:\d\d))?, (?P<first>.+) (?P<verb>received|sent) (?P<amount>{MONEY}) (?:from|to) (?P<second>.+) \(reference (?P<reference>\w+)\)", Oracle.payment),
-        (rf"{WHEN}, (?P<who>.+) (?P<verb>received|sent|made) (?P<count>\d+) (?:internal )?payments? totaling (?P<total>{MONEY})(?: (?:from|to) (?P<others>.+))?", Oracle.group),
+        (rf"{WHEN}, (?P<who>.+) (?P<verb>received|sent|made) (?P<count>\d+) (?:internal )?(?:payments totaling|payment of) (?P<total>{MONEY})(?: (?:from|to) (?P<others>.+))?", Oracle.group),
         (rf"The accounts made (?P<count>\d+) internal payments? to one another, totaling (?P<total>{MONEY})", Oracle.internal),
         (rf"The (?P<way>incoming|outgoing) payments ranged from (?P<low>{MONEY}) to (?P<high>{MONEY})", Oracle.ranged),
         (rf"The (?:accounts? passed on|outgoing payments came to) (?P<share>[\d.]+)% of the amount received(?:, leaving (?P<left>{MONEY}))?", Oracle.passed),
         (r"The median time from a receipt to the next onward payment was (?P<hours>[\d.,]+) hours?", Oracle.held),
         (r"In all, (?P<count>\d+) payments had round amounts", lambda self, count: int(count) == sum(row.amount % 100 == 0 for row in self.rows)),
         (rf"The busiest day was (?P<date>{DAY}), with (?P<count>\d+) payments", Oracle.busiest),
-        (r"A joint analysis with other banks found that money moved from (?P<sources>\d+) sources? to (?P<destinations>\d+) destinations? over (?P<width>\d+) parallel routes?, through (?P<layers>\d+) layers? of intermediaries", Oracle.shape),
+        (r"A joint analysis with other banks found that money moved from (?P<sources>\d+) sources? to (?P<destinations>\d+) destinations? over (?P<width>\d+) parallel routes?, (?:the longest through (?P<layers>\d+) layers of intermediaries|each through a single intermediary)", Oracle.shape),
         (r"The counterparties at the ends of the ring overlap by (?P<share>\d+)%", lambda self, share: near(share, 100 * self.case.shape.similarity, 0)),
         (r"The same ring also involves (?P<count>\d+) other member banks", lambda self, count: int(count) == len(self.case.peers)),
         (r"The same ring also involves (?P<names>.+)", lambda self, names: banks(names) == {*self.case.peers}),
         (r"The alert scored (?P<score>\d+) out of 100", lambda self, score: near(score, self.case.score, 0)),
         (r"Screening found that the name (?P<name>.+) on account (?P<account>\S+) resembles (?P<listed>.+) \(entry (?P<entry>\d+) on the (?P<source>.+) list\), a match that remains to be confirmed", Oracle.hit),
         (rf"On (?P<date>{DAY}), (?P<bank>.+) answered a request for information on this case \(legal basis: (?P<basis>.+)\)", Oracle.answered),
-        (r"Not on record for (?:account (?P<account>\S+)|(?P<scope>any|some) of the accounts): (?P<missing>.+)", Oracle.gap),
+        (r"Not on record for (?:(?P<one>at least one holder of )?account (?P<account>\S+)|(?P<scope>any|some) of the accounts): (?P<missing>.+)", Oracle.gap),
     ]
 ]  # fmt: skip

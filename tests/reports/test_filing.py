@@ -88,7 +88,7 @@ def test_what_an_item_cannot_hold_moves_to_the_narrative(shared_data):
     root = sar(reporter.draft(CASE, [holder]), reporter)
     narrative = "".join(texts(root, "ActivityNarrativeText"))
     assert "Items 4-5 for account 11, in full: Maria" in narrative
-    assert "Items 11-15 for account 11, in full: 1 Example Street, Anytown, OH 43001-1234, Germany." in narrative
+    assert "Dovrak (account 11), in full: 1 Example Street, Anytown, OH 43001-1234, Germany." in narrative
     assert texts(root, "OccupationBusinessText") == []
 
 

@@ -32,6 +32,12 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def _some(part: int, whole: int, one: str, many: str) -> str:
+    if whole == 1:
+        return f"the {one}" if part else f"no {one}"
+    return f"{'each' if part == whole else part or 'none'} of the {whole} {many}"
+
+
 def _width(shape: RingShape) -> Reason:
     text = f"The consortium found {shape.width} parallel routes between the same two accounts"
     if shape.layers > 1:
@@ -45,16 +51,19 @@ def _width(shape: RingShape) -> Reason:
 def _amounts(evidence: Evidence, rules: Parameters) -> Reason:
     floor = rules.amount_floor or Parameters().amount_floor
     times = evidence.typical_value / floor
-    text = f"A typical transfer in the ring at this bank is {times:,.1f} times the amount floor."
+    text = (
+        f"The typical sum that one account in the ring paid another, in this bank's records, is {times:,.1f} times "
+        f"the smallest sum that the analysis examines{'' if rules.amount_floor else ' by default'}."
+    )
     return _reason("amounts", 20 * _share(log10(times) / 2), text)
 
 
 def _passed_on(evidence: Evidence, shape: RingShape) -> Reason:
     if evidence.mules:
         closeness = _share(1 - abs(1 - evidence.passed_on) / 0.5)
-        text = f"The intermediaries at this bank typically paid on {evidence.passed_on:.0%} of what they received."
+        text = f"The typical intermediary at this bank paid out {evidence.passed_on:.0%} as much as it received."
     elif shape.traced:
-        closeness, text = 0.9, "Other members traced the money as passed straight on along the routes."
+        closeness, text = 0.9, "Other banks traced the money as passed straight on along the routes."
     else:
         closeness, text = 0.0, "No intermediary is known to have passed the money straight on."
     return _reason("passed_on", 25 * closeness, text)
@@ -65,15 +74,14 @@ def _timing(evidence: Evidence, rules: Parameters) -> Reason:
     text = f"The payments at this bank fall within {_count(int(evidence.days) + 1, 'day')}"
     if evidence.mules:
         speed *= 0.5 + 0.5 * evidence.paid_first / evidence.mules
-        text += f", and {evidence.paid_first} of {evidence.mules} intermediaries here were paid before they paid on"
+        who = _some(evidence.paid_first, evidence.mules, "intermediary", "intermediaries")
+        text += f", and {who} here received money before paying any out"
     return _reason("timing", 15 * speed, f"{text}.")
 
 
 def _novelty(evidence: Evidence) -> Reason:
-    text = (
-        f"In {evidence.new_legs} of {_count(evidence.legs, 'transfer')} at this bank, "
-        "the payer had not paid the payee before in the history examined."
-    )
+    which = _some(evidence.new_legs, evidence.legs, "flow", "flows")
+    text = f"In {which} of money at this bank, the payer had not paid that payee earlier in the records examined."
     return _reason("novelty", 10 * evidence.new_legs / evidence.legs, text)
 
 

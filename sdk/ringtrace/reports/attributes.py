@@ -88,12 +88,17 @@ def _role_count(role: Role) -> Callable[[Evidence], Computed]:
     return _case(lambda evidence: len(evidence.own.with_role(role)) or None)
 
 
+def _opened(evidence: Evidence) -> Computed | None:
+    party, *others = evidence.own.accounts or [None]
+    opened = evidence.own.opened(party) if party and not others else None
+    return (opened, [Source("customer", *party)]) if party and opened else None
+
+
 def _account_age(evidence: Evidence) -> Computed | None:
-    holder, payments = evidence.sole_holder, evidence.own.payments
-    if not (holder and holder.opened_on and payments) or holder.opened_on >= payments[0].timestamp.date():
+    opened, payments = _opened(evidence), evidence.own.payments
+    if not (opened and payments) or opened[0] >= payments[0].timestamp.date():
         return None
-    days = (payments[0].timestamp.date() - holder.opened_on).days
-    return days, [Source("customer", evidence.case.bank, holder.account), payments[0]]
+    return (payments[0].timestamp.date() - opened[0]).days, [*opened[1], payments[0]]
 
 
 def _passed_on(evidence: Evidence, *, share: bool) -> Computed | None:
@@ -195,7 +200,7 @@ ATTRIBUTES: tuple[Attribute, ...] = (
     Attribute("subject_born", _DATE, "Date of birth", _subject(attrgetter("birth_date")), "who", r"born|birth|dob"),
     Attribute("subject_occupation", _TEXT, "Occupation", _subject(attrgetter("occupation")), "who", ""),
     Attribute("subject_address", _TEXT, "Address", _subject(address), "who", ""),
-    Attribute("subject_opened", _DATE, "Account opened", _subject(attrgetter("opened_on")), "who", r"open|since"),
+    Attribute("subject_opened", _DATE, "Account opened", _opened, "who", r"open|since"),
     Attribute("account_age", _NUMBER, "Days from opening to the first payment", _account_age, "who",
               r"^ days? (before|after|old|earlier)"),
 

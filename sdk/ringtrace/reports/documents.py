@@ -52,9 +52,12 @@ def _tables(report: Report) -> list[Table]:
         whose = "" if books is evidence.own else f" disclosed by {evidence.bank_name(books.bank)}"
         subjects = [
             [facts[name].text if name in facts else "not on record" for name in fields]
-            + [", ".join(books.roles.get(party, ["not on record"]))]
+            + [
+                ", ".join(books.roles.get(party, ["not on record"]))
+                + (" (held jointly)" if party in books.joint else "")
+            ]
             for party in sorted(books.accounts)
-            for facts in [sheet.holders[party]]
+            for facts in sheet.holders[party]
         ]
         tables.append((f"Subjects{whose}", ("Account", "Holder", "Born", "Address", "Tax number", "Role"), subjects))
         tables.append(

@@ -1,7 +1,7 @@
 """The records on which a report may rest, and nothing else."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC
+from datetime import UTC, date
 from functools import cached_property
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -37,7 +37,10 @@ class Books:
         self.roles: dict[Party, list[Role]] = {}
         for entry in accounts:
             self.roles.setdefault((bank, entry.account), []).append(entry.role)
-        self.holders = {(bank, customer.account): customer for customer in customers}
+        self.holders: dict[Party, list[Customer]] = {}
+        for customer in dict.fromkeys(customers):
+            self.holders.setdefault((bank, customer.account), []).append(customer)
+        self.joint = frozenset(party for party, holders in self.holders.items() if len(holders) > 1)
         self.payments = sorted(map(_in_utc, payments), key=lambda payment: payment.timestamp)
         self._sources = {id(row): Source("payment", bank, row.transaction_id) for row in self.payments}
         sides = [party for row in self.payments for party in (payer(row), payee(row))]
@@ -50,6 +53,10 @@ class Books:
 
     def sources(self, payments: Iterable[Payment]) -> tuple[Source, ...]:
         return tuple([self._sources[id(payment)] for payment in payments])
+
+    def opened(self, party: Party) -> date | None:
+        """A joint holder may have been added later, so the earliest date is the account's."""
+        return min((holder.opened_on for holder in self.holders.get(party, ()) if holder.opened_on), default=None)
 
     def with_role(self, role: Role) -> list[Party]:
         return [party for party, roles in self.roles.items() if role in roles]
@@ -85,8 +92,9 @@ class Evidence:
 
     @cached_property
     def sole_holder(self) -> Customer | None:
-        """The holder, where the case has one account at this bank."""
-        return next(iter(self.own.holders.values()), None) if len(self.own.accounts) == 1 else None
+        """The holder, where the case has one account at this bank and it is not held jointly."""
+        holders = [holder for holders in self.own.holders.values() for holder in holders]
+        return holders[0] if len(holders) == len(self.own.accounts) == 1 else None
 
     def bank_name(self, bank: str) -> str:
         """The name from the filer's profile, or else the id, made to read as a bank: `12` becomes `bank 12`."""

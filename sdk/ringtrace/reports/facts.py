@@ -1,8 +1,10 @@
 """The fact sheet: typed values, each with the rows that it came from."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from ringtrace.errors import InputError
@@ -52,16 +54,19 @@ class Fact(NamedTuple):
     origin: Origin = "own"
     cue: str | None = None
     about: Party | None = None
+    only_of: frozenset[str] | None = None  # on a joint account, the names of the holders of whom it is true
 
 
 Facts = dict[str, Fact]
+
+# With more holders than this, a narrative leaves them to the list of subjects.
+MAX_JOINT = 4
 
 _HOLDER_FIELDS = {
     "name": (Kind.NAME, None),
     "birth_date": (Kind.DATE, r"born|birth|dob|incorporat|founded"),
     "occupation": (Kind.TEXT, None),
     "tax_id": (Kind.TEXT, None),
-    "opened_on": (Kind.DATE, r"open|since"),
 }
 
 
@@ -81,8 +86,31 @@ def address(customer: Customer) -> str:
     return one_line(", ".join(filter(None, [customer.street, customer.city, region, customer.country])))
 
 
+def _told_apart(customers: Sequence[Customer], holders: Sequence[Facts]) -> list[Facts]:
+    """Tie each detail that joint holders do not all share to the names of those who have it."""
+    families = [one_line(customer.family_name or "") for customer in customers]
+    sharing: dict[tuple[str, Any], list[int]] = {}
+    for index, holder in enumerate(holders):
+        for name, fact in holder.items():
+            sharing.setdefault((name, fact.value), []).append(index)
+    everyone, names = Counter(families), {}
+    for key, indexes in sharing.items():
+        if len(indexes) < len(holders):
+            # A family name will do only if all who bear it have the detail.
+            bearers = Counter(families[index] for index in indexes)
+            whole = [family for family, count in bearers.items() if count == everyone[family]]
+            names[key] = frozenset([*whole, *(one_line(customers[index].name) for index in indexes)])
+    return [
+        {name: fact._replace(only_of=names.get((name, fact.value))) for name, fact in holder.items()}
+        for holder in holders
+    ]
+
+
 class FactSheet:
-    """`facts` describe the whole case. `holders`, `hits`, `reasons` and `answers` hold the facts of each part."""
+    """`facts` describe the whole case. `accounts`, `holders`, `hits`, `reasons` and `answers` describe its parts.
+
+    `holders` has an entry for each holder of an account, or one with the account's facts where none is known.
+    """
 
     def __init__(
         self,
@@ -107,9 +135,11 @@ class FactSheet:
             computed = attribute.compute(evidence) if given is None else (given.get(attribute.name), ())
             if computed is not None and computed[0] is not None:
                 self._add(attribute, *computed)
-        self.holders = {
-            party: self._holder(books, party) for books in evidence.books for party in {*books.accounts, *books.holders}
-        }
+        self.accounts: dict[Party, Facts] = {}
+        self.holders: dict[Party, list[Facts]] = {}
+        for books in evidence.books:
+            for party in {*books.accounts, *books.holders}:
+                self._add_account(books, party)
         self.hits = self._hits()
         self.reasons = [
             self.group([self.case_source], "consortium", reason=(Kind.TEXT, one_line(reason.text).rstrip(".")))
@@ -132,7 +162,8 @@ class FactSheet:
         return Source("case", self.evidence.case.bank, self.evidence.case.case_id)
 
     def everything(self) -> list[Fact]:
-        groups = [self.facts, *self.holders.values(), *self.hits, *self.reasons, *self.answers]
+        holders = (holder for holders in self.holders.values() for holder in holders)
+        groups = [self.facts, *holders, *self.hits, *self.reasons, *self.answers]
         return [fact for group in groups for fact in group.values()]
 
     def group(
@@ -170,15 +201,27 @@ class FactSheet:
             attribute.cue,
         )
 
-    def _holder(self, books: Books, party: Party) -> Facts:
-        values: dict[str, tuple[Any, ...]] = {"account": (Kind.ACCOUNT, party[1])}
-        if party in books.roles:
-            values["role"] = Kind.ROLE, (books.roles[party][0], False)
-        if customer := books.holders.get(party):
-            values |= {name: (kind, getattr(customer, name), cue) for name, (kind, cue) in _HOLDER_FIELDS.items()}
-            values["address"] = Kind.TEXT, address(customer)
+    def _add_account(self, books: Books, party: Party) -> None:
         origin: Origin = "own" if books is self.evidence.own else "peer"
-        return self.group([Source("customer", *party)], origin, party, **values)
+        group = partial(self.group, [Source("customer", *party)], origin, party)
+        account = self.accounts[party] = group(
+            account=(Kind.ACCOUNT, party[1]),
+            role=(Kind.ROLE, (books.roles[party][0], False) if party in books.roles else None),
+            opened_on=(Kind.DATE, books.opened(party), r"open|since"),
+        )
+        customers = books.holders.get(party, [])
+        holders = [
+            group(
+                **{name: (kind, getattr(customer, name), cue) for name, (kind, cue) in _HOLDER_FIELDS.items()},
+                address=(Kind.TEXT, address(customer)),
+            )
+            for customer in customers
+        ]
+        if party in books.joint:
+            holders = _told_apart(customers, holders)
+            if len(holders) <= MAX_JOINT and all("name" in holder for holder in holders):
+                account |= group(names=(Kind.NAME, tuple(holder["name"].text for holder in holders)))
+        self.holders[party] = [account | holder for holder in holders or [{}]]
 
     def _hits(self) -> list[Facts]:
         bank = self.evidence.case.bank
@@ -191,7 +234,7 @@ class FactSheet:
                 screened_name=(Kind.NAME, hit.screened_name),
                 listed_name=(Kind.TEXT, hit.matched_name),
                 list_entry=(Kind.TEXT, f"entry {hit.entity_id}"),
-                list_name=(Kind.TEXT, f"{hit.list_name} list"),
+                list_name=(Kind.TEXT, hit.list_name + ("" if hit.list_name.lower().endswith("list") else " list")),
             )
             for hit in self.evidence.case.sanctions_hits
         ]

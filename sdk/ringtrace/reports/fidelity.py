@@ -12,6 +12,7 @@ from ringtrace.errors import InputError
 from ringtrace.reports.claims import Claim, blanked, read_claims
 from ringtrace.reports.evidence import Books, Party
 from ringtrace.reports.facts import GAP_LABELS, Fact, FactSheet, Origin
+from ringtrace.reports.joint import credited_to_one, name_lists, spoken_of, wrong_holders
 from ringtrace.reports.mentions import JOINERS, Mention, Scanner, Sentence
 from ringtrace.reports.names import stray_names
 from ringtrace.reports.recompute import NOT_THEN, agrees, hedge_of, judge
@@ -82,6 +83,7 @@ class _Check:
         self._findings: dict[int, Finding] = {}
         self._links: dict[int, Link] = {}
         self._subject: frozenset[Party] = frozenset()
+        self._names: list[list[Mention]] = []  # in this sentence, or else the last ones before it
         self._facts: dict[Kind | None, list[Fact]] = {}
         self._parties: dict[tuple[Kind | None, str], set[Party]] = {}
         self._exact: dict[tuple[Kind | None, object], list[Fact]] = {}
@@ -101,8 +103,9 @@ class _Check:
             for party in books.parties:
                 self._parties.setdefault((Kind.ACCOUNT, one_line(party[1])), set()).add(party)
                 self._parties.setdefault((Kind.BANK, names[party[0]]), set()).add(party)
-            for party, holder in books.holders.items():
-                self._parties.setdefault((Kind.NAME, one_line(holder.family_name or "")), set()).add(party)
+            for party, holders in books.holders.items():
+                for holder in holders:
+                    self._parties.setdefault((Kind.NAME, one_line(holder.family_name or "")), set()).add(party)
 
     def run(self) -> tuple[tuple[Finding, ...], tuple[Link, ...]]:
         for sentence in Scanner(self._sheet).sentences(self._text):
@@ -140,6 +143,10 @@ class _Check:
             *(party for party in parties if party in numbered or all(map(party.isdisjoint, numbered)))
         )
         self._neighbours(mentions)
+        if parties:
+            self._names = name_lists(mentions)
+            for mention, problem in wrong_holders(mentions, self._names, self._resolve, self._evidence.books):
+                self._fault(mention.start, mention.end, "misplaced", problem)
         if mentions and mentions[0].lead.startswith("not on record"):
             self._said_to_be_missing(mentions[0])
         open_mentions = [
@@ -179,10 +186,23 @@ class _Check:
         parties = self._resolve(mention) & self._evidence.own.accounts
         if mention.kind is Kind.ACCOUNT and not parties:
             self._fault(mention.start, mention.end, "misplaced", "is not one of the bank's accounts in the case")
+        on_record = all if "one holder" in mention.lead else any
         for party in parties:
+            holders = self._sheet.holders[party]
+            if mention.kind is Kind.NAME:
+                holders = [facts for facts in holders if "name" in facts and mention.value in facts["name"].text]
             for name, label in GAP_LABELS.items():
-                if label in mention.trail and name in self._sheet.holders[party]:
+                if label in mention.trail and on_record(name in facts for facts in holders):
                     self._fault(mention.start, mention.end, "misplaced", f"does have this on record: {label}")
+
+    def _is_of(self, fact: Fact, mention: Mention, named: frozenset[Party]) -> bool:
+        """Whether the fact is about the account named and, on a joint account, about the holders named."""
+        if fact.about and named and fact.about not in named:
+            return False
+        if fact.only_of is None:
+            return True
+        names = spoken_of(mention, self._names)
+        return bool(names) and all(name.value in fact.only_of for name in names)
 
     def _settle(self, mention: Mention, sentence: Sentence, words: str, books: Books, named: frozenset[Party]) -> bool:
         """Match a value to a fact. False leaves it to be judged as part of a claim about payments."""
@@ -203,11 +223,11 @@ class _Check:
             self._fault(mention.start, mention.end, "misplaced", "is an account, not a count")
         facts = self._exact.get((kind, mention.value), [])
         if kind is Kind.TEXT:
-            fitting = [fact for fact in facts if not fact.about or not named or fact.about in named]
+            fitting = [fact for fact in facts if self._is_of(fact, mention, named)]
             if fitting:
                 self._accept(mention, fitting, books)
             elif facts:
-                self._fault(mention.start, mention.end, "misplaced", "belongs to another account")
+                self._fault(mention.start, mention.end, "misplaced", "belongs to another account or holder")
             elif mention.value and (mention.lead.strip() or mention.trail.strip()):
                 self._fault(mention.start, mention.end, "misplaced", "is a statement, and must stand as a sentence")
             elif mention.value:
@@ -220,7 +240,7 @@ class _Check:
             return True
         parties = self._resolve(mention)
         if kind is Kind.NAME or not parties & self._evidence.own.parties:
-            holders = [fact for party in parties for fact in self._sheet.holders.get(party, {}).values()]
+            holders = [fact for party in parties for fact in self._facts_of(party)]
             facts = facts or [fact for fact in holders if fact.kind is kind]
             if parties and not facts and not parties & books.parties:
                 self._fault(mention.start, mention.end, "peer", "comes from a disclosure: say which bank made it")
@@ -229,6 +249,9 @@ class _Check:
         if facts:
             self._accept(mention, facts, books)
         return False
+
+    def _facts_of(self, party: Party) -> list[Fact]:
+        return [fact for holder in self._sheet.holders.get(party, ()) for fact in holder.values()]
 
     def _settle_bank(self, mention: Mention, sentence: Sentence, words: str) -> bool:
         context = _context(mention, sentence, words)
@@ -259,7 +282,7 @@ class _Check:
             for fact in self._with_value(mention)
             if fact.cue is not None
             and re.search(fact.cue, context)
-            and (not fact.about or not named or fact.about in named)
+            and self._is_of(fact, mention, named)
             and (fact.name != "disclosed_on" or books is self._evidence.own or fact.sources[0].bank == books.bank)
         ]
         if fitting:
@@ -302,6 +325,9 @@ class _Check:
                 continue
             verdict = judge(claim, books, self._resolve, self._subject)
             faults += verdict.faults
+            if books.joint:
+                for mention, problem in credited_to_one(claim, verdict.rows, books, self._resolve, self._subject):
+                    self._fault(mention.start, mention.end, "misplaced", problem)
             sources, wrong = books.sources(verdict.rows), {mention.start for mention, _ in verdict.faults}
             for mention in claim.mentions if sources else ():
                 if mention.start not in wrong and mention.start not in self._links:

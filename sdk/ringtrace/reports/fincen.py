@@ -56,6 +56,10 @@ def _unformatted(text: str | None) -> str:
     return re.sub(r"[^A-Za-z0-9]", "", _plain(text))
 
 
+def _whose(holder: Customer) -> str:
+    return f"{holder.name or 'a holder'} (account {holder.account})"
+
+
 def _blocks(text: str) -> list[str]:
     """Cut inside words, since FinCEN joins the blocks with nothing and allows no space at either end of one."""
     blocks = []
@@ -213,12 +217,13 @@ class _Batch:
     def _add_subjects(self, activity: Element, books: Books, bank: str) -> None:
         """One subject for each holder. Accounts share one only where a tax number shows the holder to be the same."""
         payers, payees = set(map(payer, books.payments)), set(map(payee, books.payments))
-        accounts: dict[object, list[Party]] = {}
+        accounts: dict[object, dict[Party, Customer]] = {}
         for party in sorted(books.accounts):
-            holder = books.holders.get(party)
-            accounts.setdefault((holder.name, holder.tax_id) if holder and holder.tax_id else party, []).append(party)
+            for index, holder in enumerate(books.holders.get(party) or [Customer(account=party[1], name="")]):
+                key = (holder.name, holder.tax_id) if holder.tax_id else (party, index)
+                accounts.setdefault(key, {}).setdefault(party, holder)
         for parties in accounts.values():
-            holder = books.holders.get(parties[0]) or Customer(account=parties[0][1], name="")
+            holder = next(iter(parties.values()))
             subject = self._subject(activity, holder, not payers.isdisjoint(parties), not payees.isdisjoint(parties))
             own = books.bank == self._filer.bank
             if own:
@@ -279,7 +284,7 @@ class _Batch:
         if len(last) > 150 or len(first) > 35 or (holder.name and not last):
             self._overflow.append(f"Items 4-5 for account {holder.account}, in full: {holder.name}.")
         if not self._address(subject, holder):
-            self._overflow.append(f"Items 11-15 for account {holder.account}, in full: {address(holder)}.")
+            self._overflow.append(f"Items 11-15 for {_whose(holder)}, in full: {address(holder)}.")
         self._tax_number(subject, holder)
         self._node(subject, "PartyIdentification", IdentificationPresentUnknownIndicator=True)
         if (occupation := _plain(holder.occupation)) and rules.is_allowed(occupation):
@@ -296,4 +301,4 @@ class _Batch:
         else:
             self._node(subject, "PartyIdentification", TINUnknownIndicator=True)
             if number:
-                self._overflow.append(f"Item 16 for account {holder.account}: the number on file is {holder.tax_id}.")
+                self._overflow.append(f"Item 16 for {_whose(holder)}: the number on file is {holder.tax_id}.")

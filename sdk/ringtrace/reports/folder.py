@@ -27,17 +27,17 @@ def read_cases(folder: Path) -> list[Case]:
     return sorted(CaseFile.parse(read_utf8(path).encode(), str(path)).cases, key=lambda case: -case.priority)
 
 
-def read_customers(folder: Path) -> dict[str, Customer]:
+def read_customers(folder: Path) -> dict[str, list[Customer]]:
+    """Each account's holders."""
     path = folder / "customers.json"
-    customers: dict[str, Customer] = {}
+    customers: dict[str, list[Customer]] = {}
     for customer in CustomerFile.parse(read_utf8(path).encode(), str(path)).customers if path.exists() else ():
-        if customers.setdefault(customer.account, customer) != customer:
-            raise InputError(f"{path}: account {customer.account} has two different holders")
+        customers.setdefault(customer.account, []).append(customer)
     return customers
 
 
-def holders(case: Case, customers: Mapping[str, Customer]) -> list[Customer]:
-    return [customers[entry.account] for entry in case.accounts if entry.account in customers]
+def holders(case: Case, customers: Mapping[str, list[Customer]]) -> list[Customer]:
+    return [holder for entry in case.accounts for holder in customers.get(entry.account, ())]
 
 
 def write_files(files: Mapping[Path, bytes], *, overwrite: bool = False) -> None:

@@ -5,7 +5,7 @@ value from the case or else from the filer's profile. A required element with no
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
@@ -21,7 +21,7 @@ from ringtrace.reports.filer import Filer, GoamlProfile, rate_for
 from ringtrace.reports.report import Report
 from ringtrace.reports.schemas import load_schema, refuse, schema_faults
 from ringtrace.reports.templates import read_toml
-from ringtrace.reports.values import one_line, rounded
+from ringtrace.reports.values import listed, one_line, rounded
 
 Tree = Mapping[str, Any]
 
@@ -62,6 +62,10 @@ def _reason(report: Report, schema: Any) -> str:
 
 
 def _merge(base: Any, changes: Any) -> Any:
+    if isinstance(base, list) and isinstance(changes, Mapping):
+        return [_merge(item, changes) for item in base]
+    if isinstance(base, Mapping) and isinstance(changes, list):
+        return [_merge(base, item) for item in changes]
     if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
         return base if changes is None else changes
     return {name: _merge(base.get(name), changes.get(name)) for name in {*base, *changes}}
@@ -78,9 +82,10 @@ def _transaction(row: Payment, evidence: Evidence, filer: Filer, profile: GoamlP
     }
     for side, party in (("from", payer(row)), ("to", payee(row))):
         mine = party in evidence.own.accounts
-        account = _account(party, row.currency, evidence)
+        given = profile.accounts.get(party[1], {}) if mine else {}
+        account = _account(party, row.currency, evidence, given)
         account = _merge(account, profile.banks.get(party[0]))
-        account = _merge(account, profile.accounts.get(party[1]) if mine else None)
+        account = _merge(account, given)
         country = account.get("institution_country") or (filer.address.country if party[0] == filer.bank else None)
         transaction[f"t_{side}_my_client" if mine else f"t_{side}"] = {
             f"{side}_foreign_currency": None if row.currency == profile.currency else foreign,
@@ -90,20 +95,40 @@ def _transaction(row: Payment, evidence: Evidence, filer: Filer, profile: GoamlP
     return transaction
 
 
-def _account(party: Party, currency: str, evidence: Evidence) -> Tree:
+def _account(party: Party, currency: str, evidence: Evidence, given: Tree) -> Tree:
     books = evidence.own if party[0] == evidence.own.bank else evidence.peers.get(party[0])
-    holder = books.holders.get(party) if books else None
     account: dict[str, Any] = {"institution_name": evidence.bank_name(party[0]), "account": party[1]}
     if party in evidence.own.accounts:
         account["currency_code"] = currency
-    if holder:
-        account |= {"account_name": holder.name, "opened": holder.opened_on}
+    if books and (holders := books.holders.get(party)):
+        names = listed([holder.name for holder in holders if holder.name])
+        account |= {"account_name": names, "opened": books.opened(party), **_holders(holders, given)}
+    return account
+
+
+def _holders(holders: Sequence[Customer], given: Tree) -> Tree:
+    """People are signatories. An account has room for one company, so any others are related entities."""
+    number, each = holders[0].account, given.get("holders", {})
+    if not isinstance(each, Mapping) or each.keys() - {holder.name for holder in holders}:
+        raise InputError(f"[goaml.accounts.{number}.holders] must hold tables named after that account's holders")
+    people, companies = [], []
+    for holder in holders:
         if holder.kind == "company":
             entity = {"name": holder.name, "business": holder.occupation, "tax_number": holder.tax_id}
-            account["t_entity"] = entity | {"addresses": _addresses(holder)}
+            companies.append(_merge(entity | {"addresses": _addresses(holder)}, each.get(holder.name)))
         elif holder.given_name and holder.family_name:
-            account["signatory"] = {"t_person": _person(holder)}
-    return account
+            people.append(_merge({"t_person": _person(holder)}, each.get(holder.name)))
+    shared = given.get("signatory", {})
+    if len(people) > 1 and (not isinstance(shared, Mapping) or "t_person" in shared):
+        raise InputError(
+            f'account {number} is held jointly: give each person\'s details in [goaml.accounts.{number}.holders."NAME"]'
+        )
+    related = [{"entity": company} for company in companies[1:]]
+    return {
+        "signatory": people if len(people) > 1 else next(iter(people), None),
+        "t_entity": next(iter(companies), None),
+        "related_entities": {"account_related_entity": related} if related else None,
+    }
 
 
 def _person(holder: Customer) -> Tree:

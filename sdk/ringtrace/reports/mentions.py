@@ -93,8 +93,9 @@ class Scanner:
             for payment in books.payments:
                 self._learn(one_line(payment.transaction_id), Kind.REFERENCE)
                 self._currencies.add(payment.currency)
-            for holder in books.holders.values():
-                self._learn(one_line(holder.family_name or ""), Kind.NAME)
+            for holders in books.holders.values():
+                for holder in holders:
+                    self._learn(one_line(holder.family_name or ""), Kind.NAME)
         for statement in sheet.statements:
             self._learn(statement.rstrip(".!?"), Kind.TEXT)
 
@@ -128,7 +129,11 @@ class Scanner:
         usable = announced or [kind for kind in kinds if kind not in _PREFIXES or not plain or kind is listing]
         if Kind.BANK in usable and Kind.NAME in usable:
             # A bank may itself be a customer.
-            usable = [Kind.NAME if text.startswith((" (account", " holds", " on account"), mention.end) else Kind.BANK]
+            usable = [
+                Kind.NAME
+                if text.startswith((" (account", " holds", " jointly", " on account"), mention.end)
+                else Kind.BANK
+            ]
         if usable:
             mention.kind, mention.value = usable[0], literal
         return bool(usable)

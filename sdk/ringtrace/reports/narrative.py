@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby, zip_longest
 
 from ringtrace.model.case import Payment
 from ringtrace.reports.attributes import bank_names, has_times
 from ringtrace.reports.evidence import Books, Party, payee, payer
 from ringtrace.reports.facts import GAP_LABELS, Fact, Facts, FactSheet, Origin
 from ringtrace.reports.templates import Phrase, Sentences, say
-from ringtrace.reports.values import Kind, listed, total
+from ringtrace.reports.values import Kind, listed, one_line, total
 
 # These keep the longest narrative within the 20,000 characters that FinCEN takes.
 MAX_HOLDERS = 8
@@ -32,6 +32,7 @@ def select(sheet: FactSheet) -> Facts:
         "peak_count": value.get("peak_count", 0) < max(4, value.get("count_all", 0) / 3),
         "smallest_in": value.get("smallest_in") == value.get("largest_in"),
         "smallest_out": value.get("smallest_out") == value.get("largest_out"),
+        "ring_layers": value.get("ring_layers") == 1,
         "similarity": not value.get("similarity"),
     }
     return {name: fact for name, fact in facts.items() if not dull.get(name)}
@@ -70,19 +71,27 @@ class Narrative:
             added = ([entry.sentence] for entry in self._sheet.attributes if entry.sentence and entry.section == name)
             return [say(wordings, facts) for wordings in (*map(entries.__getitem__, keys), *added)]
 
+        why = section("why")
+        # The case's reason on the ring's width would only say it again.
+        has_width = any(facts.get("ring_width") in sentence for sentence in why)
         first_holder, *other_holders = self._holders() or [[]]
-        return [
+        paragraphs = [
             section("summary"),
             section("who") + first_holder,
             *other_holders,
             section("what") + section("how"),
             *self._timeline(),
-            section("why") + self.reasons(),
+            why + self.reasons(without="width" if has_width else None),
             *self.closing(),
         ]
+        for sentence in chain(*paragraphs):
+            if " payment totaling " in sentence:
+                sentence[sentence.index(" payment totaling ")] = " payment of "
+        return paragraphs
 
-    def reasons(self) -> Paragraph:
-        return [self._other("reason", reason) for reason in self._sheet.reasons]
+    def reasons(self, without: str | None = None) -> Paragraph:
+        told = {one_line(reason.text).rstrip(".") for reason in self._evidence.case.reasons if reason.factor == without}
+        return [self._other("reason", reason) for reason in self._sheet.reasons if reason["reason"].text not in told]
 
     def closing(self) -> list[Paragraph]:
         """What no draft may leave out: sanctions hits, disclosures, the investigator's statements, and the gaps."""
@@ -99,20 +108,28 @@ class Narrative:
 
     def gaps(self) -> Paragraph:
         missing = {party: labels for party in sorted(self._own.accounts) if (labels := self._missing(party))}
-        if len(self._own.accounts) > 1 and len(missing) == len(self._own.accounts) and len({*missing.values()}) == 1:
+        alike = len(missing) == len(self._own.accounts) > 1 and len({*missing.values()}) == 1
+        if alike and not self._own.joint:
             return [self._other("gap_all", {"missing": [listed(missing.popitem()[1])]})]
         if len(missing) > MAX_HOLDERS:
             labels = tuple(dict.fromkeys(label for labels in missing.values() for label in labels))
             return [self._other("gap_some", {"missing": [listed(labels)]})]
         return [
-            self._other("gap", {**self._sheet.holders[party], "missing": [listed(labels)]})
+            self._other(
+                "gap_joint" if party in self._own.joint else "gap",
+                {**self._sheet.accounts[party], "missing": [listed(labels)]},
+            )
             for party, labels in missing.items()
         ]
 
     def _missing(self, party: Party) -> tuple[str, ...]:
-        holder = self._own.holders.get(party)
-        known = {*self._sheet.holders[party], *(["birth_date"] if holder and holder.kind == "company" else [])}
-        return tuple(label for name, label in GAP_LABELS.items() if name not in known)
+        """What is not on record for the account, or for at least one of its holders."""
+        known = [
+            {*facts, *(["birth_date"] if holder and holder.kind == "company" else [])}
+            for facts, holder in zip_longest(self._sheet.holders[party], self._own.holders.get(party, ()))
+        ]
+        everywhere = set.intersection(*known)
+        return tuple(label for name, label in GAP_LABELS.items() if name not in everywhere)
 
     def _other(self, key: str, facts: Mapping[str, Fact | Phrase]) -> Phrase:
         return say(self._sentences["other"][key], facts)
@@ -125,11 +142,19 @@ class Narrative:
         return [party for party in parties if party in kept]
 
     def _holders(self) -> list[Paragraph]:
-        paragraphs = [
-            [say(wordings, self._sheet.holders[party]) for wordings in self._sentences["holder"].values()]
-            for party in self._busiest(self._own, MAX_HOLDERS)
-        ]
+        paragraphs = [*map(self._held, self._busiest(self._own, MAX_HOLDERS))]
         return [*paragraphs, [self._other("more_holders", {})]] if len(self._own.accounts) > MAX_HOLDERS else paragraphs
+
+    def _held(self, party: Party) -> Paragraph:
+        account, holders = self._sheet.accounts[party], self._sheet.holders[party]
+        if party not in self._own.joint:
+            return [say(wordings, holders[0]) for wordings in self._sentences["holder"].values()]
+        entries = self._sentences["joint"]
+        details = [wordings for key, wordings in entries.items() if key != "holds"]
+        return [
+            say(entries["holds"], account),
+            *(say(wordings, holder) for holder in holders if "names" in account for wordings in details),
+        ]
 
     def _disclosure(self, books: Books) -> Paragraph:
         wordings = self._sentences["disclosure"]
@@ -138,7 +163,10 @@ class Narrative:
         holders = self._busiest(books, max(1, MAX_DISCLOSED_HOLDERS // len(self._evidence.peers)))
         return [
             say(wordings["answer"], answers[-1]),
-            *(say(wordings["holder"], self._sheet.holders[party] | peer) for party in holders),
+            *(
+                say(wordings["joint" if party in books.joint else "holder"], self._sheet.holders[party][0] | peer)
+                for party in holders
+            ),
             *(
                 say(wordings[key], {**self._measure(books, rows, "peer"), **peer})
                 for key, rows in [("received", books.incoming), ("sent", books.outgoing)]
@@ -191,7 +219,9 @@ class Narrative:
 
     def _account(self, party: Party, row: Payment) -> Phrase:
         if party in self._own.accounts:
-            facts = self._sheet.holders[party]
+            facts = self._sheet.holders[party][0]
+            if party in self._own.joint:
+                return ["joint account ", facts["account"]]
             account: Phrase = ["account ", facts["account"]]
             return [facts["name"], " (", *account, ")"] if "name" in facts else account
         facts = self._sheet.group(

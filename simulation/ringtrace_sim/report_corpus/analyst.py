@@ -102,7 +102,7 @@ def _in_house_style(fact: Fact) -> Fact:
 
 def generate_reports(count: int, seed: int) -> Iterator[Written]:
     """The seed changes the cases and the draws. The analyst's habits are always the same."""
-    samples = list(generate_cases(count, seed))
+    samples = list(generate_cases(count, seed, joint=0))
     reporter = Reporter()
     sheets = [reporter.facts(sample.case, sample.customers) for sample in samples]
     drivers = sorted({topic.driver for topic in TOPICS} - {""} | {"count_all"})

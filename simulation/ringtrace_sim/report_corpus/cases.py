@@ -1,7 +1,7 @@
 """Generated cases: one bank's part of a random ring, with its holders and perhaps its peers' disclosures."""
 
-from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from random import Random
@@ -17,6 +17,8 @@ from ringtrace_sim.report_corpus.fiction import fictional_customer
 BANK = "Alder Bank"
 _OTHERS = ("Birch Bank", "Cedar Bank", "bank_d", "17", "outside", "Fir Bank", "Gum Bank", "Hazel Bank", "Ivy Bank")
 _OPTIONAL = ("birth_date", "occupation", "tax_id", "opened_on", "street", "postal_code")
+_PERSONAL = ("birth_date", "occupation", "tax_id")
+_HOME = ("street", "city", "region", "postal_code")
 
 
 class Sample(NamedTuple):
@@ -25,11 +27,33 @@ class Sample(NamedTuple):
     disclosures: tuple[Disclosure, ...]
 
 
-def generate_cases(count: int, seed: int) -> Iterator[Sample]:
-    """Cases of the bank `BANK`, which may hold any part of each ring."""
-    random = Random(seed)  # noqa: S311
+def generate_cases(count: int, seed: int, joint: float = 0.1) -> Iterator[Sample]:
+    """Cases of the bank `BANK`, which may hold any part of each ring. `joint` is the share of joint accounts."""
+    random, partners = Random(seed), Random(f"joint {seed}")  # noqa: S311
     for _ in range(count):
-        yield _Ring(random).sample()
+        case, customers, disclosures = _Ring(random).sample()
+        day = case.period.first_day
+        yield Sample(
+            case,
+            tuple(_with_partners(customers, joint, day, partners)),
+            tuple(
+                answer.model_copy(update={"customers": tuple(_with_partners(answer.customers, joint, day, partners))})
+                for answer in disclosures
+            ),
+        )
+
+
+def _with_partners(customers: Iterable[Customer], share: float, day: date, random: Random) -> Iterator[Customer]:
+    for customer in customers:
+        yield customer
+        names = {customer.name}
+        for _ in range(random.choice([1, 1, 1, 2, 5]) if random.random() < share else 0):
+            partner = fictional_customer(customer.account, day, random)
+            shared = ("opened_on", *(_HOME if random.random() < 0.5 else ()))
+            changes = {name: getattr(customer, name) for name in shared}
+            if partner.name not in names:
+                names.add(partner.name)
+                yield partner.model_copy(update=changes | {name: None for name in _PERSONAL if random.random() < 0.1})
 
 
 class _Ring:
