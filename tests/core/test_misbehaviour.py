@@ -34,7 +34,7 @@ def changed(bundle, position, **changes):
 
 
 def flipped(data, position=40):
-    return data[:position] + bytes([data[position] ^ 1]) + data[position + 1 :]
+    return b"".join([data[:position], bytes([data[position] ^ 1]), data[position + 1 :]])
 
 
 def listening():

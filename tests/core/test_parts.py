@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from consortium import Stepper
-from ringtrace.arrays import number_pairs, offsets_of
+from ringtrace.arrays import number_pairs, offsets_of, runs
 from ringtrace.crypto.prf import Prf, digest
 from ringtrace.errors import PeerError
 from ringtrace.graph.rings import components
@@ -80,6 +80,18 @@ def test_bands_agree_as_often_as_the_square_of_the_similarity(shared):
         estimates.append(tokens.weights[: len(first)][np.isin(first, second)].sum() / rules.bands)
     expected = (shared / (200 - shared)) ** 2 * (1 - 1 / shared)
     assert np.mean(estimates) == pytest.approx(expected, rel=0.25, abs=0)
+
+
+def test_tokens_do_not_depend_on_batches_and_leave_in_sorted_order(monkeypatch):
+    sizes = [3, 40, 24, 5, 100, 4, 30]
+    arguments = random_words(sum(sizes), 4), offsets_of(sizes), Parameters(), b"key"
+    plain = tokenize(*arguments)
+    monkeypatch.setattr("ringtrace.sketch.tokens._SETS_PER_BATCH", 2)
+    hidden = tokenize(*arguments, hide_order=True)
+    assert hidden.counts[[0, 2, 3, 5]].tolist() == [3, 276, 10, 6]
+    assert hidden.values.tolist() == [
+        value for run in runs(plain.values, plain.counts) for value in sorted(run.tolist())
+    ]
 
 
 def align(ours, theirs, memories=(b"", b"")):

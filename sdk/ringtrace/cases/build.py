@@ -30,7 +30,7 @@ def _legs(parts: RingParts, graph: LocalGraph) -> pl.DataFrame:
 
 def named_accounts(parts: RingParts, graph: LocalGraph) -> pl.DataFrame:
     """`ids`, `bank`, `account` and `role`, in the order in which money flows."""
-    named = graph.accounts[parts.accounts["account"]].select("bank", "account")
+    named = graph.names(parts.accounts["account"])
     return named.with_columns(parts.accounts.select("ids", "role")).sort(col("role").cast(pl.Enum(Role)), "account")
 
 
@@ -66,11 +66,8 @@ def scored(parts: RingParts, graph: LocalGraph) -> Iterator[tuple[int, RingShape
 
 def _payments(parts: RingParts, graph: LocalGraph, payments: pl.LazyFrame) -> pl.DataFrame:
     legs = _legs(parts, graph)
-    names = [
-        graph.accounts[name].gather(legs[side]).alias(f"{side}_{name}")
-        for side in ("payer", "payee")
-        for name in ("bank", "account")
-    ]
+    sides = (graph.names(legs[side]).select(pl.all().name.prefix(f"{side}_")) for side in ("payer", "payee"))
+    names = [column for frame in sides for column in frame]
     legs = legs.select("ids", "leg", "first", "last", *names)
     near = payments.filter(col(name).is_in(legs[name].implode()) for name in ("payer_account", "payee_account"))
     found = (

@@ -12,7 +12,7 @@ from ringtrace.arrays import I64, U64
 _BLOCKS_PER_CALL = 1 << 16
 
 
-def digest(purpose: str, *parts: bytes) -> bytes:
+def digest(purpose: str, *parts: bytes | memoryview) -> bytes:
     """SHA-256 of a purpose and parts, framed so that no two different inputs run together."""
     state = hashlib.sha256()
     for part in (f"ringtrace/1/{purpose}".encode(), *parts):

@@ -32,7 +32,10 @@ class DiscoversSets(Protocol):
 
 @dataclass(frozen=True)
 class Discovery:
-    """All that a bank works out alone. No link or path touches an `excluded` account."""
+    """All that a bank works out alone. No link or path touches an `excluded` account.
+
+    Paths are kept only for accounts that have enough of them to make a set.
+    """
 
     graph: LocalGraph
     excluded: Flags
@@ -91,5 +94,6 @@ def discover(graph: LocalGraph, plugin: object = None, excluded: Flags | None = 
         if excluded.any():
             barred = pl.Series(np.flatnonzero(~allowed), dtype=pl.UInt32).implode()
             found = found.filter(~found.list.eval(pl.element().is_in(barred)).list.any())
-        paths[side] = found.rechunk()
+        owners = graph.of_legs(side.near, found.list.first())
+        paths[side] = found.filter(np.bincount(owners)[owners] >= graph.parameters.min_overlap).rechunk()
     return Discovery(graph, excluded, graph.hub | find_collectors(graph), links, paths)

@@ -40,7 +40,7 @@ class Side(StrEnum):
 class LocalGraph:
     """Accounts and legs are numbered by their row.
 
-    `accounts`: `bank`, `account`, `own`, and `hub`, which is certain for own accounts only.
+    `accounts`: `bank` (text or Enum), `account`, `own`, and `hub`, which is certain for own accounts only.
     `legs`, in time order: `payer` and `payee` (account numbers), `first` and `last` (microseconds since 1970),
     `value`, `new` (no earlier payment between the two), `pay_run` (it left with the payer's payroll or payouts;
     certain for own payers only) and `slot` (the leg lies in windows `slot - 1` and `slot`).
@@ -58,6 +58,10 @@ class LocalGraph:
     @cached_property
     def hub(self) -> Flags:
         return array(self.accounts["hub"])
+
+    def names(self, accounts: pl.Series | U32) -> pl.DataFrame:
+        """`bank` and `account`, as text."""
+        return self.accounts.select("bank", "account")[accounts].cast(pl.String)
 
     def of_legs(self, column: str, legs: pl.Series | U32) -> NDArray[Any]:
         """A column's values for some legs."""
@@ -99,6 +103,20 @@ def _hubs(accounts: U32, slots: NDArray[np.int32], count: int, max_fan: int) -> 
     return hub
 
 
+def _numbered(legs: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The accounts, and the legs with accounts' numbers in place of their names and keys."""
+    keys = array(pl.concat([legs["payer"], legs["payee"]]))
+    numbers, firsts = number_pairs(keys, keys)
+    del keys
+    cut = np.searchsorted(firsts, len(legs))
+    accounts = pl.concat(
+        legs.select(bank=f"{side}_bank", account=f"{side}_account")[rows]
+        for side, rows in (("payer", firsts[:cut]), ("payee", firsts[cut:] - len(legs)))
+    )
+    payers, payees = np.split(numbers, 2)
+    return accounts, legs.select("first", "last", "value", "new", "pay_run").with_columns(payer=payers, payee=payees)
+
+
 def build_graph(payments: pl.LazyFrame, banks: Collection[str], period: Period, parameters: Parameters) -> LocalGraph:
     """The legs that start in `period` and touch an account at one of `banks`, which count as the graph's own."""
     _check(payments)
@@ -109,25 +127,16 @@ def build_graph(payments: pl.LazyFrame, banks: Collection[str], period: Period, 
     payer_own, payee_own, own = (
         col(name).cast(pl.String).is_in(list(banks)) for name in ("payer_bank", "payee_bank", "bank")
     )
-    named = find_legs(payments, rows, parameters).filter(
+    legs = find_legs(payments, rows, parameters).filter(
         col("first") >= int(period.start.replace(tzinfo=UTC).timestamp()) * 1_000_000, payer_own | payee_own
     )
-    keys = np.concatenate([named["payer"].to_numpy(), named["payee"].to_numpy()])
-    numbers, firsts = number_pairs(keys, keys)
-    sides = [named.select(bank=f"{side}_bank", account=f"{side}_account") for side in ("payer", "payee")]
-    accounts = pl.concat(sides)[firsts]
-
-    payers, payees = np.split(numbers, 2)
-    slots = (named["first"].to_numpy() // (parameters.window_days // 2 * DAY)).astype(np.int32)
-    hub = np.logical_or(*(_hubs(ends, slots, len(accounts), parameters.max_fan) for ends in (payers, payees)))
-    legs = named.select("first", "last", "value", "new", "pay_run").with_columns(payer=payers, payee=payees, slot=slots)
-    return LocalGraph(
-        parameters,
-        accounts.with_columns(col("bank").cast(pl.String), own=own, hub=hub),
-        # Ties fall by value, so that the order of rows in the ledger does not change which legs are neighbours.
-        legs.sort("first", "value").rechunk(),
-        rows,
-    )
+    accounts, legs = _numbered(legs)
+    legs = legs.with_columns(slot=(col("first") // (parameters.window_days // 2 * DAY)).cast(pl.Int32))
+    ends, slots = (legs[end].to_numpy() for end in ("payer", "payee")), legs["slot"].to_numpy()
+    hub = np.logical_or(*(_hubs(numbers, slots, len(accounts), parameters.max_fan) for numbers in ends))
+    # Ties fall by value, so that the order of rows in the ledger does not change which legs are neighbours.
+    legs = legs.sort("first", "value").rechunk()
+    return LocalGraph(parameters, accounts.with_columns(own=own, hub=hub), legs, rows)
 
 
 def legs_by_account(graph: LocalGraph, end: str, wanted: Flags) -> tuple[U32, NDArray[np.int64]]:

@@ -73,9 +73,7 @@ def build_sets(discovery: Discovery, side: Side, usable: Flags) -> Sets:
     slots = graph.of_legs("slot", legs)
     earliest, latest = np.minimum.reduceat(slots, bounds[:-1]), np.maximum.reduceat(slots, bounds[:-1])
 
-    fit = usable[elements] & (elements != owners)
-    fit &= np.bincount(owners[fit], minlength=len(usable))[owners] >= rules.min_overlap
-    kept = np.flatnonzero(fit)
+    kept = np.flatnonzero(usable[elements] & (elements != owners))
     rows, windows = in_windows(earliest[kept], latest[kept])
     route_path = kept[rows].astype(np.uint32)
 

@@ -24,10 +24,9 @@ class Directory:
 
     @classmethod
     def of(cls, graph: LocalGraph, peers: Sequence[str]) -> Self:
-        positions = {name: position for position, name in enumerate(peers)}
-        homes = graph.accounts["bank"].replace_strict(positions, default=-1, return_dtype=pl.Int8).to_numpy()
+        homes = graph.accounts["bank"].cast(pl.Enum(peers), strict=False).to_physical().cast(pl.Int8).fill_null(-1)
         payers, payees = graph.legs["payer"].to_numpy(), graph.legs["payee"].to_numpy()
-        peer_of_leg = np.maximum(homes[payers], homes[payees])
+        peer_of_leg = np.maximum(homes.to_numpy()[payers], homes.to_numpy()[payees])
         crossing = peer_of_leg >= 0
         accounts = np.concatenate([payers[crossing], payees[crossing]])
 

@@ -50,7 +50,7 @@ def _notices(pseudonyms: Pseudonyms, claims: pl.DataFrame, cases: Cases, peers: 
     graph, accounts = pseudonyms.discovery.graph, array(claims["account"])
     rows = claims.select(
         "case",
-        bank=graph.accounts["bank"].gather(accounts),
+        bank=graph.names(accounts)["bank"],
         sender_label=pseudonyms.labels[array(claims["other"])],
         recipient_label=pseudonyms.labels[accounts],
         recipient_pays="pays",
@@ -119,7 +119,7 @@ class Notifying:
                 "leg": legs,
                 "account": graph.of_legs(near, legs),
                 "pays": np.full(len(legs), near == "payer"),
-                "sender": graph.accounts["bank"].gather(others),
+                "sender": graph.names(others)["bank"],
                 "sender_label": labels[others],
                 "own_day": graph.of_legs("first", legs) // DAY,
             }

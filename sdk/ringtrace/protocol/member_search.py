@@ -17,7 +17,7 @@ from ringtrace.graph.sets import Sets, build_sets
 from ringtrace.protocol.messages import Confirm, Findings, Hits, LegTags, Sketch
 from ringtrace.protocol.pseudonyms import Pseudonyms
 from ringtrace.sketch.bloom import BloomFilter, hashes_for
-from ringtrace.sketch.tokens import Tokens, order_within, sets_of, tokenize
+from ringtrace.sketch.tokens import Tokens, sets_of, tokenize
 from ringtrace.wire.codec import require
 from ringtrace.wire.limits import MAX_SETS
 
@@ -39,12 +39,12 @@ def expected_queries(discovery: Discovery) -> int:
     )
 
 
-def _tokens(pseudonyms: Pseudonyms, sets: Sets, order: U32) -> Tokens:
+def _tokens(pseudonyms: Pseudonyms, sets: Sets, order: U32, *, hide_order: bool) -> Tokens:
     sizes = sets.sizes[order]
     offsets = offsets_of(sizes)
     entries = np.repeat(sets.offsets[order] - offsets[:-1], sizes) + np.arange(offsets[-1])
     tags = pseudonyms.elements(sets.element[entries], np.repeat(sets.window[order], sizes))
-    return tokenize(tags, offsets, pseudonyms.discovery.graph.parameters, pseudonyms.group_key)
+    return tokenize(tags, offsets, pseudonyms.discovery.graph.parameters, pseudonyms.group_key, hide_order=hide_order)
 
 
 @dataclass(frozen=True)
@@ -94,16 +94,16 @@ class Screening:
             raise PolicyError(f"the run would send more sets than the policy's limit of {limits.in_all:,}")
         shuffle = Prf(secret, "order")
         handles = np.argsort(shuffle(np.arange(len(sets[Side.SCATTER])))).astype(np.uint32)
-        scatter = _tokens(pseudonyms, sets[Side.SCATTER], handles)
-        order = order_within(scatter.values, scatter.counts)
-        gather = _tokens(pseudonyms, sets[Side.GATHER], np.arange(len(sets[Side.GATHER]), dtype=np.uint32))
+        scatter = _tokens(pseudonyms, sets[Side.SCATTER], handles, hide_order=True)
+        in_order = np.arange(len(sets[Side.GATHER]), dtype=np.uint32)
+        gather = _tokens(pseudonyms, sets[Side.GATHER], in_order, hide_order=False)
         complete = np.repeat(gather.complete, gather.counts)
         hashes = hashes_for(queries, rules.false_hits)
         links = pseudonyms.tagged_links()
         sketch = Sketch(
             max_sets_per_peer=limits.per_peer,
-            tokens=scatter.values[order],
-            weights=scatter.weights[order] if rules.screen_rule == "sim" else np.zeros(0, np.uint8),
+            tokens=scatter.values,
+            weights=scatter.weights if rules.screen_rule == "sim" else np.zeros(0, np.uint8),
             token_counts=scatter.counts,
             complete=scatter.complete,
             complete_filter=BloomFilter.of(gather.values[complete], hashes).bits.tobytes(),

@@ -9,6 +9,8 @@ from ringtrace.arrays import GOLDEN, I64, U8, U32, U64, Flags, kernel, offsets_o
 from ringtrace.crypto.prf import Prf
 from ringtrace.model.parameters import Parameters
 
+_SETS_PER_BATCH = 4096
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -58,23 +60,37 @@ def _pairs(
     return count
 
 
-def tokenize(tags: U64, offsets: I64, rules: Parameters, group_key: bytes) -> Tokens:
+def tokenize(tags: U64, offsets: I64, rules: Parameters, group_key: bytes, *, hide_order: bool = False) -> Tokens:
     """Tokens for sets of element tags.
 
     The tags are keyed and uniform already, so each MinHash permutation is a multiplication by a keyed odd number.
+    Tokens that leave the bank need `hide_order`: as they are made, their positions show which share an element.
     """
     sizes = np.diff(offsets)
     complete = (sizes <= rules.small_set) & (rules.screen_rule == "prob")
     all_pairs = sizes * (sizes - 1) // 2
-    room = int(np.where(complete, all_pairs, np.minimum(all_pairs, rules.bands)).sum())
-    pairs, weights, counts = np.empty((2, room), np.uint64), np.ones(room, np.uint8), np.empty(len(sizes), np.uint32)
-    multipliers = Prf(group_key, "minhash")(np.arange(2 * rules.bands)) | np.uint64(1)
-    scratch = np.empty_like(multipliers), np.empty_like(multipliers), np.full(1024, -1)
-    count = _pairs(tags, offsets, complete, multipliers, *scratch, pairs, weights, counts)
-    return Tokens(Prf(group_key, "token")(pairs[0, :count], pairs[1, :count]), weights[:count], counts, complete)
+    room = offsets_of(np.where(complete, all_pairs, np.minimum(all_pairs, rules.bands)))
+    values, weights, counts = (
+        np.empty(room[-1], np.uint64),
+        np.ones(room[-1], np.uint8),
+        np.empty(len(sizes), np.uint32),
+    )
+    multipliers, token = Prf(group_key, "minhash")(np.arange(2 * rules.bands)) | np.uint64(1), Prf(group_key, "token")
+    done = 0
+    for start in range(0, len(sizes), _SETS_PER_BATCH):
+        stop = min(start + _SETS_PER_BATCH, len(sizes))
+        pairs = np.empty((2, room[stop] - room[start]), np.uint64)
+        scratch = np.empty_like(multipliers), np.empty_like(multipliers), np.full(1024, -1)
+        batch = offsets[start : stop + 1], complete[start:stop]
+        count = _pairs(tags, *batch, multipliers, *scratch, pairs, weights[done:], counts[start:stop])
+        made, part = token(pairs[0, :count], pairs[1, :count]), slice(done, done + count)
+        order = _order_within(made, counts[start:stop]) if hide_order else slice(None)
+        values[part], weights[part] = made[order], weights[part][order]
+        done += count
+    return Tokens(values[:done], weights[:done], counts, complete)
 
 
-def order_within(values: U64, counts: U32 | I64) -> I64:
+def _order_within(values: U64, counts: U32) -> I64:
     """The order that sorts each consecutive run of `counts` uniform values, going by their upper 32 bits."""
     runs = np.repeat(np.arange(len(counts), dtype=np.uint64), counts)
     return np.argsort(runs << np.uint64(32) | values >> np.uint64(32))

@@ -30,8 +30,12 @@ def require_same_length(*columns: Any) -> None:
     require(len(set(map(len, columns))) == 1, "its columns differ in length")
 
 
+def _framed(parts: Iterable[bytes | memoryview]) -> list[bytes | memoryview]:
+    return [piece for part in parts for piece in (len(part).to_bytes(4, "big"), part)]
+
+
 def join_parts(parts: Iterable[bytes]) -> bytes:
-    return b"".join([piece for part in parts for piece in (len(part).to_bytes(4, "big"), part)])
+    return b"".join(_framed(parts))
 
 
 def split_parts(data: memoryview, most: int) -> tuple[list[memoryview], memoryview]:
@@ -51,7 +55,7 @@ def padded_size(size: int) -> int:
     return max(MIN_PADDED, -(-size // step) * step)
 
 
-def _encode(value: Any, kind: Any) -> bytes:
+def _encode(value: Any, kind: Any) -> bytes | memoryview:
     if kind is bytes:
         return bytes(value)
     if kind is int or kind is bool:
@@ -60,7 +64,7 @@ def _encode(value: Any, kind: Any) -> bytes:
         bits = bitarray(endian="little")
         bits.pack(np.ascontiguousarray(value, np.bool_).tobytes())
         return bytes([bits.padbits]) + bits.tobytes()
-    return np.asarray(value, _DTYPES[kind]).tobytes()
+    return np.ascontiguousarray(value, _DTYPES[kind]).view(np.uint8).data
 
 
 def _decode(data: memoryview, kind: Any) -> Any:
@@ -91,8 +95,9 @@ class Message:
         """Raise `MalformedError` if the fields do not fit together. Every decoded message has passed this."""
 
     def encode(self) -> bytes:
-        data = join_parts(_encode(getattr(self, name), kind) for name, kind in self._layout())
-        return data.ljust(padded_size(len(data)), b"\0")
+        pieces = _framed(_encode(getattr(self, name), kind) for name, kind in self._layout())
+        size = sum(map(len, pieces))
+        return b"".join([*pieces, bytes(padded_size(size) - size)])
 
     @classmethod
     def decode(cls, data: bytes) -> Self:

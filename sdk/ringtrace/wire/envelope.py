@@ -38,7 +38,7 @@ class Envelope:
     kind: str
     sender: str
     recipient: str
-    ciphertext: bytes
+    ciphertext: bytes | memoryview
     signature: bytes
 
     @cached_property
@@ -61,7 +61,7 @@ class Envelope:
             names = [str(data[start:stop], "utf-8") for start, stop in pairwise((_FIXED.size, sender, recipient, body))]
         except UnicodeDecodeError:
             raise MalformedError("a name in an envelope is not UTF-8") from None
-        ciphertext, signature = bytes(data[body:-_SIGNATURE_BYTES]), bytes(data[-_SIGNATURE_BYTES:])
+        ciphertext, signature = data[body:-_SIGNATURE_BYTES], bytes(data[-_SIGNATURE_BYTES:])
         return cls(context, number, names[0], names[1], names[2], ciphertext, signature)
 
     def event(self, direction: Literal["sent", "received"], message: Message | None) -> Exchange:
@@ -123,6 +123,6 @@ class Channel:
         if kind is None:
             raise PeerError(sender, f"{' or '.join(kind.__name__ for kind in kinds)} was due, and something else came")
         try:
-            return kind.decode(decrypt(sender, self.decrypter, envelope.ciphertext, envelope.header))
+            return kind.decode(decrypt(sender, self.decrypter, bytes(envelope.ciphertext), envelope.header))
         except MalformedError as error:
             raise PeerError(sender, f"its {kind.__name__} is malformed: {error}") from None
