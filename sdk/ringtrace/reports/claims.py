@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from ringtrace.reports.mentions import Mention, Sentence, lower
-from ringtrace.reports.values import Kind
+from ringtrace.reports.values import ACCOUNT, BANK, DATE, NAME, NUMBER, Kind
 
 Way = Literal["in", "out", "internal"]
 Side = Literal["payer", "payee"]
@@ -26,9 +27,10 @@ _STRONG_BREAK = re.compile(r";|, (?:and|but|while|then|of which|whereas)\b| (?:b
 _WEAK_BREAK = re.compile(r",| and | then | before | after | against ")
 _PREPOSITION = re.compile(r"\b(from|to|into|by)\b(?! (?:date|up)\b)")
 _PASSIVE = re.compile(r"\b(?:was|were|been|being) (?:\w+ )?$")
+_BELONGING = re.compile(r"\b(of|on|for|in|at)\b")
 _EXAMPLES = re.compile(r"including|such as|among them")
-_PARTIES = (Kind.NAME, Kind.ACCOUNT, Kind.BANK)
-_SIDED = frozenset({*_PARTIES, Kind.NUMBER})
+_PARTIES = frozenset({NAME, ACCOUNT, BANK})
+_SIDED = frozenset({*_PARTIES, NUMBER})
 _OPPOSITE: dict[Side, Side] = {"payer": "payee", "payee": "payer"}
 
 
@@ -69,8 +71,9 @@ def blanked(text: str, sentence: Sentence) -> str:
     return lower("".join(pieces)).replace("\n", " ")
 
 
-def read_claims(words: str, offset: int, mentions: list[Mention]) -> Iterator[Claim]:
-    """Split at each new verb of payment. A later clause takes over the first one's subject and dates."""
+@lru_cache(maxsize=1024)
+def _clauses(words: str) -> list[tuple[int, int, re.Match[str] | None]]:
+    """Each clause's start, end and verb. With their values blanked, many sentences are the same."""
     clauses: list[tuple[int, re.Match[str] | None]] = []
     previous = None
     for marker in _WAY.finditer(words):
@@ -83,13 +86,23 @@ def read_claims(words: str, offset: int, mentions: list[Mention]) -> Iterator[Cl
             elif marker["internal"]:
                 clauses[-1] = clauses[-1][0], marker
         previous = marker
-    clauses = clauses or [(0, None)]
+    ends = [*(start for start, _ in clauses[1:]), len(words)]
+    return [(start, end, verb) for (start, verb), end in zip(clauses or [(0, None)], ends, strict=True)]
+
+
+def speaks_of_paying(words: str) -> bool:
+    return _clauses(words)[0][2] is not None
+
+
+def read_claims(words: str, offset: int, mentions: list[Mention]) -> Iterator[Claim]:
+    """Split at each new verb of payment. A later clause takes over the first one's subject and dates."""
     header: list[Mention] = []
-    for (start, verb), (end, _) in zip(clauses, [*clauses[1:], (len(words), None)], strict=True):
-        inside = [mention for mention in mentions if start <= mention.start - offset < end]
+    for start, end, verb in _clauses(words):
+        whole = end - start == len(words)
+        inside = mentions if whole else [mention for mention in mentions if start <= mention.start - offset < end]
         claim = _claim(words[start:end], verb, offset, inside)
         before = [mention for mention in inside if verb and mention.start - offset < verb.start()]
-        if verb and not any(mention.kind in _PARTIES for mention in (*header, *before)):
+        if verb and _PARTIES.isdisjoint([mention.kind for mention in (*header, *before)]):
             passive = _PASSIVE.search(words, start, verb.start()) or words.startswith(" by ", verb.end())
             claim.own_subject = not passive
         if start == 0:
@@ -100,11 +113,17 @@ def read_claims(words: str, offset: int, mentions: list[Mention]) -> Iterator[Cl
                     if mention.kind in _PARTIES:
                         claim.add(mention)
                         claim.sides[mention.start] = claim.subject
-            if not claim.of(Kind.DATE) and not re.search(r"\b(then|later|after|next)", claim.words):
+            if not claim.of(DATE) and not re.search(r"\b(then|later|after|next)", claim.words):
                 for mention in header:
-                    if mention.kind is Kind.DATE:
+                    if mention.kind is DATE:
                         claim.add(mention)
         yield claim
+
+
+@lru_cache(maxsize=1024)
+def _signs(lead: str) -> tuple[str | None, bool]:
+    """The last preposition in the words before a party, and whether they bring in examples."""
+    return [None, *_PREPOSITION.findall(lead)][-1], bool(_EXAMPLES.search(lead))
 
 
 def _claim(words: str, verb: re.Match[str] | None, offset: int, mentions: list[Mention]) -> Claim:
@@ -125,15 +144,14 @@ def _claim(words: str, verb: re.Match[str] | None, offset: int, mentions: list[M
         if mention.kind not in _SIDED:
             side = None
             continue
-        if prepositions := _PREPOSITION.findall(lead):
-            side = (
-                "payer" if prepositions[-1] == "from" else (subject or "payer") if prepositions[-1] == "by" else "payee"
-            )
+        preposition, examples = _signs(lead)
+        if preposition:
+            side = "payer" if preposition == "from" else (subject or "payer") if preposition == "by" else "payee"
             giving_examples = False
         elif side is None and subject and mention.kind in _PARTIES:
             # "paid account 7" names the other side; "the receipts of account 7" does not.
-            side = _OPPOSITE[subject] if passed and not re.search(r"\b(of|on|for|in|at)\b", lead) else subject
-        giving_examples = giving_examples or bool(_EXAMPLES.search(lead))
+            side = _OPPOSITE[subject] if passed and not _BELONGING.search(lead) else subject
+        giving_examples = giving_examples or examples
         if giving_examples:
             claim.examples.add(mention.start)
         claim.sides[mention.start] = side

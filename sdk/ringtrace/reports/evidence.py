@@ -52,7 +52,7 @@ class Books:
         self.parties = self.accounts.union(sides, self.holders)
 
     def sources(self, payments: Iterable[Payment]) -> tuple[Source, ...]:
-        return tuple([self._sources[id(payment)] for payment in payments])
+        return tuple(map(self._sources.__getitem__, map(id, payments)))
 
     def opened(self, party: Party) -> date | None:
         """A joint holder may have been added later, so the earliest date is the account's."""

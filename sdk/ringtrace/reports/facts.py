@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from ringtrace.errors import InputError
@@ -162,21 +163,22 @@ class FactSheet:
         return Source("case", self.evidence.case.bank, self.evidence.case.case_id)
 
     def everything(self) -> list[Fact]:
-        holders = (holder for holders in self.holders.values() for holder in holders)
-        groups = [self.facts, *holders, *self.hits, *self.reasons, *self.answers]
-        return [fact for group in groups for fact in group.values()]
+        holders = chain(*self.holders.values())
+        return [*chain(*map(dict.values, [self.facts, *holders, *self.hits, *self.reasons, *self.answers]))]
 
     def group(
         self, sources: Iterable[Source], origin: Origin, about: Party | None = None, /, **values: tuple[Any, ...]
     ) -> Facts:
         """Facts from the same rows. Each value is (kind, value) or (kind, value, cue); empty ones are left out."""
         rows, facts = tuple(sources), {}
-        for name, (kind, value, *cue) in values.items():
+        for name, entry in values.items():
+            kind, value = entry[0], entry[1]
             if isinstance(value, str):
                 value = (text,) if (text := one_line(value)) else None
-            if value is not None:
+            elif value is not None:
                 text = show(kind, value, day_first=self.day_first)
-                facts[name] = Fact(name, kind, value, text, rows, origin, cue[0] if cue else None, about)
+            if value is not None:
+                facts[name] = Fact(name, kind, value, text, rows, origin, entry[2] if len(entry) > 2 else None, about)
         return facts
 
     def _add(self, attribute: Attribute, value: Any, rows: Sequence[Payment | Source]) -> None:

@@ -9,7 +9,7 @@ from ringtrace.reports.claims import Claim
 from ringtrace.reports.evidence import Books, Party, payee, payer
 from ringtrace.reports.mentions import JOINERS, Mention
 from ringtrace.reports.recompute import Resolve
-from ringtrace.reports.values import Kind, one_line
+from ringtrace.reports.values import ACCOUNT, NAME, one_line
 
 _ALONE = "puts a joint account's payments down to one holder: name the account, or all its holders"
 _SHARES = ("'s joint account", "’s joint account")
@@ -22,7 +22,7 @@ def name_lists(mentions: Sequence[Mention]) -> list[list[Mention]]:
     """The names in a sentence, with those that are listed together in one list."""
     lists: list[list[Mention]] = []
     for index, mention in enumerate(mentions):
-        if mention.kind is Kind.NAME:
+        if mention.kind is NAME:
             if lists and lists[-1][-1] is mentions[index - 1] and mention.lead in JOINERS:
                 lists[-1].append(mention)
             else:
@@ -40,12 +40,14 @@ def wrong_holders(
 ) -> Iterator[tuple[Mention, str]]:
     """Those said to hold an account jointly must each be a different holder of it."""
     for names in lists:
+        if not (_NAMES_FIRST.fullmatch(names[-1].trail) or _ACCOUNT_FIRST.fullmatch(names[0].lead)):
+            continue
         first, last = mentions.index(names[0]), mentions.index(names[-1])
         beside = [
             *(mentions[last + 1 : last + 2] if _NAMES_FIRST.fullmatch(names[-1].trail) else ()),
             *(mentions[first - 1 : first] if _ACCOUNT_FIRST.fullmatch(names[0].lead) else ()),
         ]
-        for account in (mention for mention in beside if mention.kind is Kind.ACCOUNT):
+        for account in (mention for mention in beside if mention.kind is ACCOUNT):
             left = Counter(
                 name
                 for books in everyone
@@ -63,7 +65,7 @@ def credited_to_one(
     claim: Claim, rows: Sequence[Payment], books: Books, resolve: Resolve, subject: frozenset[Party]
 ) -> Iterator[tuple[Mention, str]]:
     """The records do not show which holder of a joint account made a payment, or was meant by one."""
-    names = claim.of(Kind.NAME)
+    names = claim.of(NAME)
     for mention in names:
         if (side := claim.sides.get(mention.start)) and not mention.trail.startswith(_SHARES):
             ends = set(map(payer if side == "payer" else payee, rows))

@@ -5,11 +5,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any
 
 from ringtrace.model.case import Role
 from ringtrace.reports.facts import FactSheet
-from ringtrace.reports.values import MONTHS, WORDED, Kind, one_line
+from ringtrace.reports.values import (
+    ACCOUNT,
+    BANK,
+    DATE,
+    MONEY,
+    MONTHS,
+    NAME,
+    NUMBER,
+    PERCENT,
+    REFERENCE,
+    ROLE,
+    TEXT,
+    TIME,
+    WORDED,
+    Kind,
+    one_line,
+)
 
 _WORD_NUMBERS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
@@ -25,7 +42,8 @@ _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, start=1
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?"
 
 _VALUE = re.compile(
-    rf"""(?<!\w)(?=[-\d$€£A-Z]|as\ |zer|one|tw|thr|thi|four|fort|fi[vf]|six|sev|eig|nin|ten|ele)(?:
+    rf"""(?<!\w)(?=[-\d$€£A-Zaefnostz])
+    (?=[-\d$€£A-Z]|as\ |zer|one|tw|thr|thi|four|fort|fi[vf]|six|sev|eig|nin|ten|ele)(?:
       (?P<fixed>314\(b\)|(?<![^\n])\d\d?(?=[.)]\ )|two(?=\ ends)|(?<=out\ of\ )100\b|(?<=\d/)100\b)
     | (?P<iso>\d{{4}}-\d\d-\d\d)\b
     | (?P<slashed>\d\d?[/.]\d\d?[/.]\d{{4}})\b
@@ -43,8 +61,8 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 _PREFIXES = {
-    Kind.ACCOUNT: re.compile(r"(?i)\b(accounts?|a/c)( numbers?| nos?\.)?:? #?$"),
-    Kind.REFERENCE: re.compile(r"(?i)\b(references?|ref\.?|case( is)?|transaction|id):? #?$"),
+    ACCOUNT: re.compile(r"(?i)\b(accounts?|a/c)( numbers?| nos?\.)?:? #?$"),
+    REFERENCE: re.compile(r"(?i)\b(references?|ref\.?|case( is)?|transaction|id):? #?$"),
 }
 JOINERS = (", ", " and ", ", and ")
 _NOT_CURRENCIES = frozenset({"UTC", "SAR", "AML", "KYC", "ACH", "ATM", "THE", "AND", "DOB"})
@@ -83,40 +101,44 @@ class Scanner:
             if fact.kind in WORDED:
                 for text in fact.value:
                     self._learn(text, fact.kind)
-            elif fact.kind is Kind.MONEY:
+            elif fact.kind is MONEY:
                 self._currencies.update(fact.value)
         for books in evidence.books:
             for bank in {books.bank, *evidence.case.peers, *(bank for bank, _ in books.parties)}:
-                self._learn(evidence.bank_name(bank), Kind.BANK)
+                self._learn(evidence.bank_name(bank), BANK)
             for _, account in books.parties:
-                self._learn(one_line(account), Kind.ACCOUNT)
+                self._learn(one_line(account), ACCOUNT)
             for payment in books.payments:
-                self._learn(one_line(payment.transaction_id), Kind.REFERENCE)
+                self._learn(one_line(payment.transaction_id), REFERENCE)
                 self._currencies.add(payment.currency)
             for holders in books.holders.values():
                 for holder in holders:
-                    self._learn(one_line(holder.family_name or ""), Kind.NAME)
+                    self._learn(one_line(holder.family_name or ""), NAME)
         for statement in sheet.statements:
-            self._learn(statement.rstrip(".!?"), Kind.TEXT)
+            self._learn(statement.rstrip(".!?"), TEXT)
 
     def _learn(self, text: str, kind: Kind) -> None:
         if text and kind not in (kinds := self._literals.setdefault(text, [])):
             kinds.append(kind)
 
     def sentences(self, text: str) -> list[Sentence]:
-        found = [*self._known(text), *self._values(text)]
-        found.sort(key=lambda mention: (mention.start, -mention.end))
+        found = [*self._known(text)]
+        # A long id always counts as one, so it need not be read as a number too.
+        ids = {(mention.start, mention.end) for mention in found if mention.end - mention.start > 4}
+        found += self._values(text, ids)
+        found.sort(key=attrgetter("end"), reverse=True)
+        found.sort(key=attrgetter("start"))
         mentions: list[Mention] = []
         for mention in found:
-            if (not mentions or mention.start >= mentions[-1].end) and self._fits(text, mention, mentions):
+            if (not mentions or mention.start >= mentions[-1].end) and (
+                mention.kind or self._fits(text, mention, mentions)
+            ):
                 mentions.append(mention)
         return _split(text, mentions)
 
     def _fits(self, text: str, mention: Mention, earlier: list[Mention]) -> bool:
         """Settle a literal's kind. An id such as `7` or `mule` counts only after a word such as "account"."""
-        if not isinstance(mention.value, list):
-            return True
-        literal, *kinds = mention.value
+        literal, kinds = mention.value
         plain = literal.isalpha() or (literal.isdigit() and len(literal) < 5) or len(literal) < 3
         if len(kinds) == 1 and not (plain and kinds[0] in _PREFIXES):
             mention.kind, mention.value = kinds[0], literal
@@ -127,12 +149,10 @@ class Scanner:
             listing = None
         announced = [kind for kind in kinds if kind in _PREFIXES and _PREFIXES[kind].search(before)]
         usable = announced or [kind for kind in kinds if kind not in _PREFIXES or not plain or kind is listing]
-        if Kind.BANK in usable and Kind.NAME in usable:
+        if BANK in usable and NAME in usable:
             # A bank may itself be a customer.
             usable = [
-                Kind.NAME
-                if text.startswith((" (account", " holds", " jointly", " on account"), mention.end)
-                else Kind.BANK
+                NAME if text.startswith((" (account", " holds", " jointly", " on account"), mention.end) else BANK
             ]
         if usable:
             mention.kind, mention.value = usable[0], literal
@@ -148,47 +168,57 @@ class Scanner:
                 end = start + len(literal)
                 inside = start and text[start - 1].isalnum() and literal[0].isalnum()
                 if not inside and not (literal[-1].isalnum() and _continues(text, end)):
-                    yield Mention(start, end, None, [literal, *kinds])
+                    yield Mention(start, end, None, (literal, kinds))
                 start = haystack.find(needle, start + 1)
 
-    def _values(self, text: str) -> Iterator[Mention]:
+    def _values(self, text: str, ids: set[tuple[int, int]]) -> Iterator[Mention]:
         named = [one_line(currency) for currency in self._currencies if not re.fullmatch("[A-Z]{3}|", currency)]
         for currency in named:
             for found in re.finditer(rf"{re.escape(currency)} ({_DIGITS})", text):
-                yield Mention(*found.span(), Kind.MONEY, (currency, Decimal(found[1].replace(",", ""))))
+                yield Mention(*found.span(), MONEY, (currency, Decimal(found[1].replace(",", ""))))
+        days: dict[str, tuple[date, date] | None] = {}
         for found in _VALUE.finditer(text):
             start, end = found.span()
-            if found["digits"] or found["spelled"]:
+            written = found[0]
+            if written in days:
+                yield Mention(start, end, DATE, days[written])
+            elif (start, end) in ids and written.isdigit():
+                continue
+            elif found["digits"] or found["spelled"]:
                 if mention := self._number(found):
                     yield mention
             elif found["fixed"]:
-                yield Mention(start, end, Kind.TEXT, None)
+                yield Mention(start, end, TEXT, None)
             elif found["role"]:
-                yield Mention(start + 3, end, Kind.ROLE, Role(found["role"].replace("rie", "ry")))
+                yield Mention(start + 3, end, ROLE, Role(found["role"].replace("rie", "ry")))
             elif found["hour"]:
-                yield Mention(start, end, Kind.TIME, _time(found))
-            elif found[0] != "May" or text[max(0, start - 3) : start] == "in ":
-                yield Mention(start, end, Kind.DATE, self._days(found))
+                yield Mention(start, end, TIME, _time(found))
+            elif written != "May":
+                days[written] = self._days(found)
+                yield Mention(start, end, DATE, days[written])
+            elif text[max(0, start - 3) : start] == "in ":
+                yield Mention(start, end, DATE, self._days(found))
 
     def _number(self, found: re.Match[str]) -> Mention | None:
         start, end = found.span()
-        if found["digits"]:
-            number = Decimal(found["digits"].replace(",", ""))
+        if digits := found["digits"]:
+            number = Decimal(digits.replace(",", ""))
         else:
             number = Decimal(_SPELLED[found["spelled"].lower()] + _SPELLED.get(found["ones"], 0))
             if number == 1 and not re.match(
                 r" (\w+ )?(pay|trans|acc|bank|day|hour|route|layer)", found.string[end : end + 30]
             ):
                 return None
-        number *= _SCALES.get((found["scale"] or "").lower(), 1) * (-1 if found["sign"] else 1)
+        if found["scale"] or found["sign"]:
+            number *= _SCALES.get((found["scale"] or "").lower(), 1) * (-1 if found["sign"] else 1)
         if found["percent"]:
-            return Mention(start, end, Kind.PERCENT, number)
-        for currency in filter(None, [found["currency"], found["unit"]]):
-            if currency not in _NOT_CURRENCIES or currency in self._currencies:
-                return Mention(start, end, Kind.MONEY, (_SYMBOLS.get(currency, currency), number))
-        if "" in self._currencies and "." in (found["digits"] or "")[:-2]:
-            return Mention(start, end, Kind.MONEY, ("", number))
-        return Mention(found.start("digits") if found["digits"] else start, end, Kind.NUMBER, number)
+            return Mention(start, end, PERCENT, number)
+        for currency in found.group("currency", "unit"):
+            if currency and (currency not in _NOT_CURRENCIES or currency in self._currencies):
+                return Mention(start, end, MONEY, (_SYMBOLS.get(currency, currency), number))
+        if "" in self._currencies and "." in (digits or "")[:-2]:
+            return Mention(start, end, MONEY, ("", number))
+        return Mention(found.start("digits") if digits else start, end, NUMBER, number)
 
     def _days(self, found: re.Match[str]) -> tuple[date, date] | None:
         try:

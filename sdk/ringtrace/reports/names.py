@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ringtrace.reports.mentions import Sentence
 
@@ -32,15 +33,23 @@ def stray_names(text: str, sentence: Sentence) -> Iterator[tuple[int, int]]:
     position = sentence.start
     for mention in [*sentence.mentions, None]:
         stop = mention.start if mention else sentence.end
-        for found in _SUSPECT.finditer(text, position, stop):
-            start = found.start()
-            while start > position and text[start - 1].isalpha():
-                start -= 1
-            if _is_name(text, start, found.end(), sentence):
-                yield start, found.end()
-        if found_magnitude := _MAGNITUDE.search(text, position, stop):
-            yield found_magnitude.span()
+        if not _is_ordinary(text[position:stop]):
+            for found in _SUSPECT.finditer(text, position, stop):
+                start = found.start()
+                while start > position and text[start - 1].isalpha():
+                    start -= 1
+                if _is_name(text, start, found.end(), sentence):
+                    yield start, found.end()
+            if found_magnitude := _MAGNITUDE.search(text, position, stop):
+                yield found_magnitude.span()
         position = mention.end if mention else stop
+
+
+@lru_cache(maxsize=1024)
+def _is_ordinary(words: str) -> bool:
+    """Whether there is nothing to look into. The words between values repeat from one sentence to the next."""
+    suspects = (word for word in re.findall(r"\w+", words) if _SUSPECT.search(word))
+    return all(word.isalpha() and word.lower() in _ORDINARY for word in suspects) and not _MAGNITUDE.search(words)
 
 
 def _is_name(text: str, start: int, end: int, sentence: Sentence) -> bool:

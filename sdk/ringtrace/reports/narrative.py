@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
 from itertools import chain, groupby, zip_longest
 
 from ringtrace.model.case import Payment
@@ -85,8 +86,9 @@ class Narrative:
             *self.closing(),
         ]
         for sentence in chain(*paragraphs):
-            if " payment totaling " in sentence:
-                sentence[sentence.index(" payment totaling ")] = " payment of "
+            for words in (" payment totaling ", " internal payment totaling "):
+                if words in sentence:
+                    sentence[sentence.index(words)] = words.replace("totaling", "of")
         return paragraphs
 
     def reasons(self, without: str | None = None) -> Paragraph:
@@ -103,9 +105,10 @@ class Narrative:
             [*hits, self._other("more_hits", {}) if len(sheet.hits) > MAX_HITS else []],
             *map(self._disclosure, self._evidence.peers.values()),
             [[statement] for statement in statements],
-            [*self.gaps(), self._other("undisclosed", {}) if silent else []],
+            [*self.gaps, self._other("undisclosed", {}) if silent else []],
         ]
 
+    @cached_property
     def gaps(self) -> Paragraph:
         missing = {party: labels for party in sorted(self._own.accounts) if (labels := self._missing(party))}
         alike = len(missing) == len(self._own.accounts) > 1 and len({*missing.values()}) == 1

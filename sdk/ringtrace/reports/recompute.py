@@ -4,13 +4,26 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from ringtrace.model.case import Payment, Role
 from ringtrace.reports.claims import Claim, Side
 from ringtrace.reports.evidence import Books, Party, payee, payer
 from ringtrace.reports.mentions import JOINERS, Mention
-from ringtrace.reports.values import Kind, mean, one_line, show_amount
+from ringtrace.reports.values import (
+    ACCOUNT,
+    BANK,
+    DATE,
+    MONEY,
+    NUMBER,
+    REFERENCE,
+    TIME,
+    Kind,
+    mean,
+    one_line,
+    show_amount,
+)
 
 NOT_THEN = "none of the payments described was made then"
 
@@ -27,6 +40,7 @@ _UNIT = re.compile(
     r"|(?P<banks>bank|institution)|(?P<days>day))s?\b"
 )
 _ROLE_SUBJECT = re.compile(r"\b(?:(source)|(intermediar|mule)|(destination))")
+_OTHER_SIDE = re.compile(r"\b(?:from|to)\b(?! _)")
 _ONE_SUBJECT = re.compile(r"\b(it|he|she|th(e|is) (same )?(account|customer|holder|subject|company))\b")
 _ONE_PAYMENT = re.compile(r"\b(an?|another|the) (\w+ )?(payment|transfer|transaction|wire|deposit|credit|debit)\b")
 _FIRST = re.compile(r"\b(first|earliest|began|beginning|started|starting)\b")
@@ -64,7 +78,7 @@ def hedge_of(mention: Mention) -> str | None:
     if not mention.lead.endswith(_HEDGE_WORDS):
         return None
     # "Over 5 days" and "over 3 routes" are no comparisons.
-    if mention.lead.endswith("over ") and mention.kind is Kind.NUMBER:
+    if mention.lead.endswith("over ") and mention.kind is NUMBER:
         return None
     return next(hedge for hedge, words in _HEDGES.items() if mention.lead.endswith(words))
 
@@ -75,7 +89,7 @@ def judge(claim: Claim, books: Books, resolve: Resolve, last_subject: frozenset[
     def at_home(mention: Mention) -> frozenset[Party]:
         """Another bank may have an account of the same number; with no bank named, it is the bank's own."""
         parties = resolve(mention)
-        return (parties & books.accounts or parties) if mention.kind is Kind.ACCOUNT else parties
+        return (parties & books.accounts or parties) if mention.kind is ACCOUNT else parties
 
     verdicts = []
     for meaning in (resolve, at_home):
@@ -91,7 +105,8 @@ def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozen
     named = _named(claim, resolve)
     for side, parties in named.items():
         if side:
-            rows = [row for row in rows if _PARTY[side](row) in parties]
+            end = _PARTY[side]
+            rows = [row for row in rows if end(row) in parties]
         else:
             rows = [row for row in rows if payer(row) in parties or payee(row) in parties]
     readings = [rows]
@@ -110,7 +125,7 @@ def _readings(claim: Claim, books: Books, resolve: Resolve, last_subject: frozen
     yield from readings
     # "USD 500 and USD 700, a total of USD 1,200" speaks of just the payments that it lists.
     singles = [mention for mention, statistic in _statistics(claim) if statistic is None]
-    if len(singles) > 1 or (singles and (claim.of(Kind.NUMBER) or _ONE_PAYMENT.search(claim.words))):
+    if len(singles) > 1 or (singles and (claim.of(NUMBER) or _ONE_PAYMENT.search(claim.words))):
         for scope in readings:
             picked: dict[int, Payment] = {}
             for mention in singles:
@@ -129,7 +144,7 @@ def _named(claim: Claim, resolve: Resolve) -> dict[Side | None, frozenset[Party]
     groups: dict[tuple[Side | None, Kind | None], frozenset[Party]] = {}
     for mention in claim.parties:
         side = claim.sides.get(mention.start)
-        if mention.start not in claim.examples and (side or mention.kind is not Kind.BANK):
+        if mention.start not in claim.examples and (side or mention.kind is not BANK):
             groups[side, mention.kind] = groups.get((side, mention.kind), frozenset()) | resolve(mention)
     named: dict[Side | None, frozenset[Party]] = {}
     for (side, _), parties in groups.items():
@@ -138,16 +153,16 @@ def _named(claim: Claim, resolve: Resolve) -> dict[Side | None, frozenset[Party]
 
 
 def _implied_subject(claim: Claim, books: Books, last_subject: frozenset[Party]) -> frozenset[Party]:
-    opening = re.split(r"\b(?:from|to)\b(?! _)", claim.words)[0]
+    opening = _OTHER_SIDE.split(claim.words, 1)[0]
     if found := _ROLE_SUBJECT.search(opening):
         return frozenset(books.with_role(list(Role)[(found.lastindex or 1) - 1]))
     return last_subject if last_subject & books.accounts and _ONE_SUBJECT.search(opening) else books.accounts
 
 
 def _at_the_time(claim: Claim, rows: list[Payment]) -> list[Payment]:
-    if references := {mention.value for mention in claim.of(Kind.REFERENCE)}:
+    if references := {mention.value for mention in claim.of(REFERENCE)}:
         rows = [row for row in rows if one_line(row.transaction_id) in references]
-    dates = [mention for mention in claim.of(Kind.DATE) if mention.value]
+    dates = [mention for mention in claim.of(DATE) if mention.value]
     if dates and not _is_boundary(claim):
         first, last = dates[0].value[0], dates[-1].value[1]
         if len(dates) == 1 and dates[0].lead.endswith(("since ", "from ", "after ")):
@@ -155,52 +170,57 @@ def _at_the_time(claim: Claim, rows: list[Payment]) -> list[Payment]:
         elif len(dates) == 1 and dates[0].lead.endswith(("by ", "until ", "before ", "through ")):
             first = date.min
         rows = [row for row in rows if first <= row.timestamp.date() <= last]
-    if len(times := claim.of(Kind.TIME)) == 1:
+    if len(times := claim.of(TIME)) == 1:
         rows = [row for row in rows if (row.timestamp.hour, row.timestamp.minute) == times[0].value]
     return rows
 
 
 def _is_boundary(claim: Claim) -> bool:
     """Whether the dates are said to be those on which the payments began or ended, and so pick none."""
-    if claim.of(Kind.MONEY) or any(_UNIT.match(mention.trail) for mention in claim.of(Kind.NUMBER)):
+    if claim.of(MONEY) or any(_UNIT.match(mention.trail) for mention in claim.of(NUMBER)):
         return False
-    return len(claim.of(Kind.DATE)) == 2 or bool(_FIRST.search(claim.words) or _LAST.search(claim.words))
+    return len(claim.of(DATE)) == 2 or bool(_FIRST.search(claim.words) or _LAST.search(claim.words))
+
+
+@lru_cache(maxsize=1024)
+def _statistic(lead: str, trail: str) -> tuple[str | None, bool]:
+    """What the words beside an amount call it, and whether it opens a range."""
+    after = _STATISTIC.match(trail.lstrip(" ").removeprefix("in "))
+    found = [after, *_STATISTIC.finditer(lead)][-1]
+    return (found.lastgroup, found[0].startswith("rang")) if found else (None, False)
 
 
 def _statistics(claim: Claim) -> Iterator[tuple[Mention, str | None]]:
     statistic, ranging, lead = None, False, ""
-    for mention in claim.mentions if claim.of(Kind.MONEY) else ():
+    for mention in claim.mentions if claim.of(MONEY) else ():
         # The word may stand before a party, as in "the largest payment to account 7 was".
         lead += mention.lead
-        if mention.kind is not Kind.MONEY:
+        if mention.kind is not MONEY:
             continue
         if ranging and mention.lead in (" to ", " and "):
             statistic, ranging = "max", False
         elif not (statistic and mention.lead in (" and ", ", ", ", and ")):
-            after = _STATISTIC.match(mention.trail.lstrip(" ").removeprefix("in "))
-            found = [after, *_STATISTIC.finditer(lead)][-1]
-            statistic = found.lastgroup if found else None
-            ranging = bool(found and found[0].startswith("rang"))
+            statistic, ranging = _statistic(lead, mention.trail)
         lead = ""
         yield mention, statistic
 
 
 def _faults(claim: Claim, rows: Sequence[Payment], books: Books, resolve: Resolve) -> Iterator[tuple[Mention, str]]:
     if not rows:
-        blamed = claim.of(Kind.MONEY) or [mention for mention in claim.mentions if mention not in claim.parties]
+        blamed = claim.of(MONEY) or [mention for mention in claim.mentions if mention not in claim.parties]
         yield (blamed or claim.parties)[0], "no payment in the case fits the parties, direction and time given"
         return
     for mention, statistic in _statistics(claim):
         if problem := _money_fault(mention, statistic, rows):
             yield mention, problem
-    for mention in claim.of(Kind.NUMBER):
+    for mention in claim.of(NUMBER):
         counts = _counts(claim, mention, rows, books)
         if not any(agrees(mention, mention.value, Decimal(count)) for count in counts):
             yield mention, f"the payments described give {counts[0]:,}" if counts else ""
     yield from _date_faults(claim, rows)
     for mention in claim.parties:
         side, parties = claim.sides.get(mention.start), resolve(mention)
-        if side and not any(_PARTY[side](row) in parties for row in rows):
+        if side and parties.isdisjoint(map(_PARTY[side], rows)):
             yield mention, f"it is not the {side} of any of the payments described"
 
 
@@ -239,7 +259,7 @@ def _counts(claim: Claim, mention: Mention, rows: Sequence[Payment], books: Book
 
 
 def _date_faults(claim: Claim, rows: Sequence[Payment]) -> Iterator[tuple[Mention, str]]:
-    dates, boundary = claim.of(Kind.DATE), _is_boundary(claim)
+    dates, boundary = claim.of(DATE), _is_boundary(claim)
     days = [row.timestamp.date() for row in rows]
     for index, mention in enumerate(dates):
         first, last = mention.value or (date.max, date.min)
@@ -250,6 +270,6 @@ def _date_faults(claim: Claim, rows: Sequence[Payment]) -> Iterator[tuple[Mentio
             problem = f"the {'first' if opens else 'last'} of the payments described was made on {allowed[0]}"
         if not any(first <= day <= last for day in allowed):
             yield mention, problem
-    for mention in claim.of(Kind.TIME):
+    for mention in claim.of(TIME):
         if not any((row.timestamp.hour, row.timestamp.minute) == mention.value for row in rows):
             yield mention, NOT_THEN

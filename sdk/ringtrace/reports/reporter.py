@@ -125,7 +125,7 @@ class Reporter:
         sheet = self.facts(case, customers, disclosures, statements)
         text = "\n".join(map(one_line, text.splitlines())).strip()
         findings, links = check(text, sheet)
-        return Report(sheet, text, "human", links, findings, _gaps(Narrative(sheet, self._sentences)))
+        return Report(sheet, text, "human", tuple(links), findings, _gaps(Narrative(sheet, self._sentences)))
 
     def render(self, report: Report | Sequence[Report], form: str, *, now: datetime | None = None) -> bytes:
         """A file to print or to file. Only FinCEN's format takes several reports, as one batch."""
@@ -149,7 +149,7 @@ class Reporter:
 
 
 def _gaps(narrative: Narrative) -> tuple[str, ...]:
-    return tuple(compose([[gap]])[0] for gap in narrative.gaps() if gap)
+    return tuple(compose([[gap]])[0] for gap in narrative.gaps if gap)
 
 
 def _plugged_in(name: str) -> Attribute:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ringtrace.errors import InputError
 from ringtrace.reports.evidence import Source
 from ringtrace.reports.facts import Fact, Origin
-from ringtrace.reports.values import Kind, agree
+from ringtrace.reports.values import NUMBER, agree
 
 PLACEHOLDER = re.compile(r"\[([a-z][a-z0-9_]*)\]")
 MAX_TOML_BYTES = 1_000_000
@@ -84,7 +84,7 @@ def fill(template: str, facts: Mapping[str, Fact | Phrase]) -> Phrase | None:
         if value is None:
             return None
         if isinstance(value, Fact):
-            phrase += value, agree(value.value, following) if value.kind is Kind.NUMBER else following
+            phrase += value, agree(value.value, following) if value.kind is NUMBER else following
         else:
             phrase += *value, following
     return phrase

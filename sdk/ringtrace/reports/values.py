@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 from ringtrace.model.case import Payment, Role
@@ -37,13 +38,16 @@ class Kind(StrEnum):
     TEXT = "text"
 
 
-WORDED = frozenset({Kind.NAME, Kind.ACCOUNT, Kind.BANK, Kind.REFERENCE, Kind.TEXT})
+# Loops use these, since Python 3.11 is slow to look up a member on its class.
+MONEY, NUMBER, PERCENT, DATE, TIME, ROLE, NAME, ACCOUNT, BANK, REFERENCE, TEXT = Kind
+
+WORDED = frozenset({NAME, ACCOUNT, BANK, REFERENCE, TEXT})
 
 
 def one_line(text: str) -> str:
     """Drop what cannot be printed, compose accents, and turn each run of white space into one space."""
-    if text.isascii() and text.isalnum():
-        return text
+    if text.isascii() and text.isprintable() and "  " not in text:
+        return text.strip()
     if not text.isprintable():
         text = "".join(char for char in text if char.isspace() or unicodedata.category(char)[0] != "C")
     return unicodedata.normalize("NFC", " ".join(text.split()))
@@ -84,18 +88,20 @@ def show_amount(amount: Decimal) -> str:
 
 def show(kind: Kind, value: Any, *, day_first: bool = False) -> str:
     if kind in WORDED:
-        return listed(value)
-    if kind is Kind.MONEY:
+        return f"{value[0]}" if len(value) == 1 else listed(value)
+    if kind is NUMBER:
+        return f"{value:,}"
+    if kind is MONEY:
         return listed([f"{one_line(currency)} {show_amount(value[currency])}".strip() for currency in sorted(value)])
-    if kind is Kind.DATE:
+    if kind is DATE:
         month = MONTHS[value.month - 1]
         return f"{value.day} {month} {value.year}" if day_first else f"{month} {value.day}, {value.year}"
-    if kind is Kind.TIME:
+    if kind is TIME:
         return f"{value.hour:02}:{value.minute:02}"
-    if kind is Kind.ROLE:
+    if kind is ROLE:
         role, several = value
         return ROLE_NOUNS[role][bool(several)]
-    return f"{value}%" if kind is Kind.PERCENT else f"{value:,}"
+    return f"{value}%"
 
 
 def coerce(kind: Kind, value: Any) -> Any:
@@ -103,19 +109,19 @@ def coerce(kind: Kind, value: Any) -> Any:
     try:
         if kind in WORDED:
             return tuple(one_line(item) for item in ([value] if isinstance(value, str) else value))
-        if kind is Kind.MONEY:
+        if kind is MONEY:
             return {currency: _decimal(amount) for currency, amount in value.items()}
-        if kind is Kind.DATE:
+        if kind is DATE:
             return date(value.year, value.month, value.day) if isinstance(value, date) else date.fromisoformat(value)
-        if kind is Kind.ROLE:
+        if kind is ROLE:
             return (Role(value), False) if isinstance(value, str) else (Role(value[0]), bool(value[1]))
-        return value.replace(second=0, microsecond=0) if kind is Kind.TIME else _decimal(value)
+        return value.replace(second=0, microsecond=0) if kind is TIME else _decimal(value)
     except (TypeError, AttributeError, ArithmeticError, LookupError, ValueError):
         raise ValueError(f"not a value of the kind '{kind}'") from None
 
 
 def _decimal(value: Any) -> Decimal:
-    number = Decimal(f"{value}")
+    number = Decimal(value if type(value) in (int, Decimal) else f"{value}")
     if not number.is_finite():
         raise ValueError
     return number
@@ -127,5 +133,10 @@ _COUNTED = re.compile(rf"( (?:[a-z]+ ){{0,2}}?(?:{_NOUNS}|destination|sender|rec
 
 def agree(number: Any, following: str) -> str:
     """Make the noun after a number singular or plural, so that a template needs only one form."""
+    return _agreed(number == 1, following)
+
+
+@lru_cache(maxsize=1024)
+def _agreed(single: bool, following: str) -> str:
     found = _COUNTED.match(following)
-    return found[1] + ("" if number == 1 else "s") + following[found.end() :] if found else following
+    return found[1] + ("" if single else "s") + following[found.end() :] if found else following
