@@ -30,7 +30,8 @@ def written(folder):
 def test_without_a_profile_it_writes_text_and_html_of_the_top_cases(folder):
     result = report(folder, "--top", 1)
     assert written(folder / "reports") == ["case-1.html", "case-1.txt"]
-    assert "Not on record for any of the accounts" in result.stderr
+    assert result.stderr == "Reports with facts that are not on record: 1 of 1.\n"
+    assert "Not on record for any of the accounts" in (folder / "reports" / "case-1.txt").read_text()
     with pytest.raises(InputError, match=r"profile with a \[fincen\] table"):
         report(folder, "--format", "fincen")
 

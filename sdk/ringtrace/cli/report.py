@@ -69,7 +69,11 @@ def report(
             rendered = {entry.case.case_id: reporter.render(entry, form) for entry in reports}
             files |= {out / f"{case_id}{FORMATS[form].suffix}": data for case_id, data in rendered.items()}
     write_files(files, overwrite=overwrite)
-    for entry in reports:
-        for remark in filter(None, [entry.notice, *entry.gaps]):
-            typer.echo(f"{entry.case.case_id}: {remark}", err=True)
+    # Only counts, since the details name customers and this output may end in a log.
+    for remark, count in {
+        "Reports with facts that are not on record": sum(bool(entry.gaps) for entry in reports),
+        "Drafts that failed the check and gave way to the default": sum(bool(entry.notice) for entry in reports),
+    }.items():
+        if count:
+            typer.echo(f"{remark}: {count:,} of {len(reports):,}.", err=True)
     typer.echo("\n".join(map(str, files)) or f"{folder} has no cases to report.")
