@@ -11,6 +11,7 @@ from fastapi.testclient import TestClient
 from ringtrace.audit import verify_log
 from ringtrace.gateway import create_app
 from ringtrace.onboarding import load_card
+from ringtrace.screening import Clearances, Query
 
 from .consortium import BANKS, ring_ledger
 from .samples import days
@@ -108,6 +109,28 @@ def test_cases_are_screened_against_the_lists_of_the_day(consortium, screening_b
     [stored] = consortium.cases("alpha")
     assert ([hit.entity_id for hit in stored.case.sanctions_hits], stored.has_news) == (["F-2"], True)
     assert screening_bank.status().warnings == ()
+
+
+def test_a_cleared_hit_stops_raising_a_stored_case_until_the_clearance_is_revoked(consortium, screening_bank):
+    folder = consortium.folder / "alpha"
+    (folder / "list.csv").write_text("id,name\nF-2,Ivana Fictitia Nemova\n")
+    clearances = Clearances(folder / "cleared.db", create=True)
+    settings = "[screening]\nlists = ['list.csv']\nclearances = 'cleared.db'"
+    bank = consortium.restart("alpha", f"customers = '{folder}/customers.csv'\n{settings}")
+
+    def after_a_run():
+        consortium.run()
+        [stored] = consortium.cases("alpha")
+        [queued] = bank.store.cases.queue().items
+        return len(stored.case.sanctions_hits), len(stored.case.cleared_hits), queued.priority > 100, stored.has_news
+
+    assert after_a_run() == (1, 0, True, False)
+    bank.store.cases.set_status(consortium.cases("alpha")[0].case.case_id, "closed", "ana")
+    query = Query("Ivana Fictitia Nemova", reference="SOURCE1")
+    clearances.clear(query, bank.screener.screen([query])[0][0], by="ana", reason="Another person")
+    assert after_a_run() == (0, 1, False, False)
+    clearances.revoke(1, by="bo")
+    assert after_a_run() == (1, 0, True, True)
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,11 @@ class SanctionsHit(Record):
     score: float
     explanation: str
 
+    @property
+    def key(self) -> tuple[str, str, str, str]:
+        """The same for every screening that finds this holder in this entry."""
+        return self.account, self.screened_name, self.list_name, self.entity_id
+
 
 class Case(Record):
     version: Literal[1] = 1
@@ -78,6 +83,7 @@ class Case(Record):
     payments: tuple[Payment, ...] = Field(description="In time order; each touches one of `accounts`.")
     peers: tuple[str, ...] = Field(description="Other members that this bank knows to hold the case.")
     sanctions_hits: tuple[SanctionsHit, ...] = ()
+    cleared_hits: tuple[SanctionsHit, ...] = Field((), description="Hits that someone has cleared as false.")
 
     @property
     def priority(self) -> float:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from ringtrace.model.case import Case, SanctionsHit
 from ringtrace.model.customer import Customer
-from ringtrace.screening.api import Query, Screener
+from ringtrace.screening.api import Hit, Query, Screener
+from ringtrace.screening.clearances import ClearedScreener
 
 
 def screen_case(case: Case, customers: Iterable[Customer], screener: Screener) -> Case:
@@ -17,29 +18,45 @@ def screen_cases(cases: Iterable[Case], customers: Iterable[Customer], screener:
     cases = list(cases)
     accounts = {held.account for case in cases for held in case.accounts}
     holders = [customer for customer in dict.fromkeys(customers) if customer.account in accounts]
+    queries = [customer_query(holder) for holder in holders]
+    if isinstance(screener, ClearedScreener):
+        every, standing = screener.before_and_after(queries)
+    else:
+        every = standing = screener.screen(queries)
     found: dict[str, list[SanctionsHit]] = {holder.account: [] for holder in holders}
-    for holder, hits in zip(holders, screener.screen([customer_query(holder) for holder in holders]), strict=True):
-        found[holder.account] += [
-            SanctionsHit(
-                account=holder.account,
-                screened_name=holder.name,
-                list_name=hit.list_name,
-                list_version=hit.list_version,
-                entity_id=hit.entity_id,
-                matched_name=hit.matched_name,
-                score=hit.score,
-                explanation=hit.explanation,
-            )
-            for hit in hits
-        ]
+    cleared: dict[str, list[SanctionsHit]] = {holder.account: [] for holder in holders}
+    for holder, hits, open_hits in zip(holders, every, standing, strict=True):
+        for hit in hits:
+            (found if hit in open_hits else cleared)[holder.account].append(_on_holder(hit, holder))
+    return [
+        case.model_copy(
+            update={
+                "sanctions_hits": _renewed(case, case.sanctions_hits, found),
+                "cleared_hits": _renewed(case, case.cleared_hits, cleared),
+            }
+        )
+        for case in cases
+    ]
 
-    def screened(case: Case) -> Case:
-        hits = [hit for hit in case.sanctions_hits if hit.account not in found]
-        for account in dict.fromkeys(held.account for held in case.accounts):
-            hits += found.get(account, [])
-        return case.model_copy(update={"sanctions_hits": tuple(sorted(hits, key=lambda hit: -hit.score))})
 
-    return [screened(case) for case in cases]
+def _on_holder(hit: Hit, holder: Customer) -> SanctionsHit:
+    return SanctionsHit(
+        account=holder.account,
+        screened_name=holder.name,
+        list_name=hit.list_name,
+        list_version=hit.list_version,
+        entity_id=hit.entity_id,
+        matched_name=hit.matched_name,
+        score=hit.score,
+        explanation=hit.explanation,
+    )
+
+
+def _renewed(case: Case, old: Iterable[SanctionsHit], new: dict[str, list[SanctionsHit]]) -> tuple[SanctionsHit, ...]:
+    hits = [hit for hit in old if hit.account not in new]
+    for account in dict.fromkeys(held.account for held in case.accounts):
+        hits += new.get(account, [])
+    return tuple(sorted(hits, key=lambda hit: -hit.score))
 
 
 def customer_query(customer: Customer) -> Query:

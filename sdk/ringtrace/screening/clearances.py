@@ -124,8 +124,15 @@ class ClearedScreener:
         self, queries: Sequence[str | Query], *, threshold: float = THRESHOLD, top: int | None = None
     ) -> list[list[Hit]]:
         # `top` applies afterwards, or a cleared hit could take the place of an open one.
-        results = self._clearances.uncleared(queries, self._screener.screen(queries, threshold=threshold))
+        _, results = self.before_and_after(queries, threshold)
         return [best_hits(hits, top) for hits in results]
+
+    def before_and_after(
+        self, queries: Sequence[str | Query], threshold: float = THRESHOLD
+    ) -> tuple[list[list[Hit]], list[list[Hit]]]:
+        """Each query's hits, and those of them that are not cleared."""
+        results = self._screener.screen(queries, threshold=threshold)
+        return results, self._clearances.uncleared(queries, results)
 
 
 def _subjects(query: Query, hits: Sequence[Hit]) -> list[str]:

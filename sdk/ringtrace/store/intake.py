@@ -83,7 +83,8 @@ class CaseIntake:
         self._outcome["updated" if news else "unchanged"].append(kept.case_id)
         self._stored_as |= {report.case_id: kept.case_id for report in reports}
         self._absorbed |= {row.case_id: kept.case_id for row in absorbed}
-        if not news and all(report.case_id in self._known_ids for report in reports) and case.score == before[0].score:
+        repeated = all(report.case_id in self._known_ids for report in reports)
+        if repeated and not news and (case.score, case.cleared_hits) == (before[0].score, before[0].cleared_hits):
             return
         if news:
             self._new_marks[kept.case_id] = merging.marks(case)

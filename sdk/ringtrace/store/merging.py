@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from itertools import chain
 from operator import attrgetter
 
-from ringtrace.model.case import Case, Payment, Role
+from ringtrace.model.case import Case, Payment, Role, SanctionsHit
 from ringtrace.model.period import Period
 
 _Node = tuple[int, str]  # 0 and a reported id, or 1 and a stored id
@@ -62,13 +62,17 @@ def merge(reports: Sequence[Case]) -> Case:
     """One case with the first report's id and every report's payments, accounts, peers and sanctions hits.
 
     The score, reasons and shape are those of the strongest report: evidence does not fade as the period moves on.
+    Whether a hit is cleared is as the last report that has it says.
     """
     strongest = max(reversed(reports), key=lambda case: case.score)
     accounts = list(strongest.accounts)
     for case in reversed(reports):
         known = {own.account for own in accounts}
         accounts += [own for own in case.accounts if own.account not in known]
-    hits = {(hit.account, hit.list_name, hit.entity_id): hit for case in reports for hit in case.sanctions_hits}
+    hits: dict[Hashable, tuple[SanctionsHit, bool]] = {}
+    for case in reports:
+        hits |= {hit.key: (hit, True) for hit in case.cleared_hits}
+        hits |= {hit.key: (hit, False) for hit in case.sanctions_hits}
     return strongest.model_copy(
         update={
             "case_id": reports[0].case_id,
@@ -80,7 +84,8 @@ def merge(reports: Sequence[Case]) -> Case:
             "accounts": tuple(accounts),
             "payments": _all_payments(reports),
             "peers": tuple(sorted(set(chain.from_iterable(case.peers for case in reports)))),
-            "sanctions_hits": tuple(hits.values()),
+            "sanctions_hits": tuple(hit for hit, cleared in hits.values() if not cleared),
+            "cleared_hits": tuple(hit for hit, cleared in hits.values() if cleared),
         }
     )
 
@@ -88,7 +93,7 @@ def merge(reports: Sequence[Case]) -> Case:
 def adds_evidence(before: Case, after: Case) -> bool:
     return (
         Counter(map(_content, after.payments)) != Counter(map(_content, before.payments))
-        or len(after.sanctions_hits) > len(before.sanctions_hits)
+        or not {hit.key for hit in after.sanctions_hits} <= {hit.key for hit in before.sanctions_hits}
         or not {own.account for own in after.accounts} <= {own.account for own in before.accounts}
     )
 
