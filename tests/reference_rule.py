@@ -74,6 +74,10 @@ class Rule:
                 return True
         return False
 
+    def is_routine(self, account, window):
+        days = {int(leg.first) for leg in self.out_of[account] if window in self.windows(leg)}
+        return account[0] in self.members and len(days) > max(16, self.rules.window_days / 3)
+
     def links(self, account):
         rules = self.rules
 
@@ -131,7 +135,8 @@ class Rule:
                 routes = [(item, *paths) for item in shared for paths in product(scatter[item], gather[item])]
                 small = max(len(scatter), len(gather)) <= rules.small_set
                 similar = len(shared) / len(scatter.keys() | gather.keys()) >= rules.similarity
-                if width(routes) >= rules.min_overlap and (small or similar):
+                least = rules.min_overlap * (2 if self.is_routine(source, window) else 1)
+                if width(routes) >= least and (small or similar):
                     yield window, source, destination, routes
 
     def chains(self):
@@ -147,7 +152,8 @@ class Rule:
                     found[window, source, destination].append(chain)
         for (window, source, destination), group in found.items():
             starts = {leg for leg in self.out_of[source] for out in self.next[leg] if window in self.windows(leg, out)}
-            least = self.rules.min_trace_width * (2 if len(starts) > self.rules.small_set else 1)
+            crowded = len(starts) > self.rules.small_set or self.is_routine(source, window)
+            least = self.rules.min_trace_width * (2 if crowded else 1)
             if min(len({chain[end] for chain in group}) for end in (0, -1)) >= least:
                 yield window, source, destination, group
 

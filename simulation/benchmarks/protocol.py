@@ -16,7 +16,7 @@ from ringtrace.graph.joins import chains
 from ringtrace.graph.sets import build_sets
 from ringtrace.model.parameters import Parameters
 from ringtrace.model.period import Period
-from ringtrace.protocol.blind_match import Matching, links_of
+from ringtrace.protocol.blind_match import Matching, traces_of
 from ringtrace.protocol.blind_screen import screen
 from ringtrace.protocol.directory import Directory
 from ringtrace.protocol.member_search import Screening, SetLimits, expected_queries
@@ -55,11 +55,12 @@ def _stages(watch: Stopwatch, ledger: GeneratedLedger) -> None:
     queries = expected_queries(discovery)
     with watch.timed("sketching: sets, tokens and filters"):
         screening, sketch = Screening.begin(pseudonyms, queries, os.urandom(32), SetLimits())
+    traces = traces_of({"bank": sketch})
     with watch.timed("matching: screen and confirm"):
         _, confirm = screening.confirm(screen({"bank": sketch}, queries, RULES)["bank"])
-        Matching.begin({"bank": confirm}, links_of({"bank": sketch}).clear(), RULES)
+        Matching.begin({"bank": confirm}, traces._replace(links=traces.links.clear()), RULES)
     with watch.timed("tracing"):
-        chains(links_of({"bank": sketch}), RULES)
+        chains(*traces, RULES)
 
     identity = MemoryIdentity()
     cards, keys = {"bank": card_for("bank", identity)}, {"bank": identity.encryption_key}

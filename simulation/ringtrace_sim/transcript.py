@@ -24,7 +24,7 @@ _MEANINGS = {
     "Status": "Whether a member has finished aligning, and a power of two for the number of its tokens.",
     "Proceed": "A sign to go on aligning.",
     "Screen": "The rough number of tokens in the run, by which filters are sized.",
-    "Sketch": "Keyed tokens, two Bloom filters of keyed tokens, and pass-through links between keyed tags.",
+    "Sketch": "Keyed tokens, two Bloom filters of keyed tokens, and keyed tags of links and of routine payers.",
     "Hits": "Positions of this bank's own sets that passed the screen, and the tokens found in its filters.",
     "Confirm": "Keyed tags for the sets that passed the screen.",
     "Findings": "Positions of this bank's own paths and links that lie in a ring.",

@@ -10,7 +10,7 @@ from ringtrace.cases.build import case_id, named_accounts, scored
 from ringtrace.graph import build_graph
 from ringtrace.graph.hooks import discover
 from ringtrace.model.parameters import Parameters
-from ringtrace.protocol.blind_match import Matching, links_of
+from ringtrace.protocol.blind_match import Matching, traces_of
 from ringtrace.protocol.blind_screen import screen
 from ringtrace.protocol.member_cases import Notifying
 from ringtrace.protocol.member_search import Screening, SetLimits, expected_queries
@@ -32,7 +32,7 @@ def _alerts(payments: pl.LazyFrame, banks: Collection[str], rules: Parameters) -
 
     screening, sketch = Screening.begin(pseudonyms, queries, os.urandom(32), SetLimits())
     confirming, confirm = screening.confirm(screen({_HOLDER: sketch}, queries, rules)[_HOLDER])
-    matching, findings = Matching.begin({_HOLDER: confirm}, links_of({_HOLDER: sketch}), rules)
+    matching, findings = Matching.begin({_HOLDER: confirm}, traces_of({_HOLDER: sketch}), rules)
     found, tags = confirming.tag(findings[_HOLDER])
     _, cases = matching.merge({_HOLDER: tags}, os.urandom)
     parts = Notifying.begin(found, cases[_HOLDER], _HOLDER, [_HOLDER])[0].close({})

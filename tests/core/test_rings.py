@@ -162,6 +162,18 @@ def test_look_alikes_raise_nothing(payments):
     assert run(payments).alerts.is_empty()
 
 
+@pytest.mark.parametrize("kept", [0.97, 0.3], ids=["chains", "overlap"])
+@pytest.mark.parametrize(
+    ("other_days", "width", "found"),
+    [(range(-20, 20), 5, False), (range(-20, 20), 6, True), ([0] * 40, 5, True)],
+    ids=["a small insurer", "a wide ring at one", "one busy day"],
+)
+def test_a_source_that_pays_someone_new_most_days_needs_a_wider_ring(other_days, width, found, kept):
+    claims = [("a/s", f"d/claimant{number}", 900.0, 30 + day) for number, day in enumerate(other_days)]
+    alerts = run(claims + ring("a/s", accounts("c", width), "b/d", day=30, kept=kept)).alerts
+    assert len(alerts) == (width + 2) * found
+
+
 def test_a_case_holds_the_banks_own_payments_and_its_reasons():
     result = run([*ring("a/s", accounts("c", 4), "b/d"), ("a/s", "d/other", 777.0, 1)])
     (case,) = result.results["a"].cases

@@ -116,7 +116,7 @@ def _show_preview(preview: "Preview") -> None:
     typer.echo(
         f"  To the coordinator: keyed tokens of {preview.scatter_sets:,} scatter sets, a filter of "
         f"{preview.gather_sets:,} gather sets, {preview.links:,} pseudonymous links,\n"
-        "    and keyed tags for the sets that pass the screen"
+        "    and keyed tags for routine payers and for the sets that pass the screen"
     )
     typer.echo("  To no one: a name, a readable account number, an amount or a time")
 

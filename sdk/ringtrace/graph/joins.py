@@ -30,10 +30,11 @@ def overlap_width() -> pl.Expr:
     return pl.min_horizontal(col("element").n_unique(), col("first_leg").n_unique(), col("last_leg").n_unique())
 
 
-def overlaps(scatter: pl.DataFrame, gather: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
+def overlaps(scatter: pl.DataFrame, gather: pl.DataFrame, routine: pl.Series, rules: Parameters) -> pl.DataFrame:
     """One row per route through an element that a scatter set and a gather set share, if they share enough.
 
-    Both frames have a row per path: `row`, `set`, `owner`, `element`, `leg` (the owner's) and `hops`.
+    Both frames have a row per path: `row`, `set`, `owner`, `element`, `leg` (the owner's) and `hops`. A source that is
+    among the `routine` payers must share twice as much.
     """
 
     def side(paths: pl.DataFrame, name: str, end: str, leg: str) -> pl.DataFrame:
@@ -57,14 +58,14 @@ def overlaps(scatter: pl.DataFrame, gather: pl.DataFrame, rules: Parameters) -> 
             layers=col("scatter_hops") + col("gather_hops") + 1,
         )
         .filter(
-            col("width") >= rules.min_overlap,
+            col("width") >= rules.min_overlap * (1 + col("source").is_in(routine.implode())),
             (pl.max_horizontal("scatter_size", "gather_size") <= rules.small_set)
             | (col("similarity") >= rules.similarity),
         )
     )
 
 
-def chains(links: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
+def chains(links: pl.DataFrame, routine: pl.Series, rules: Parameters) -> pl.DataFrame:
     """One row per link on a chain between two ends that enough chains join, with its `layer` and whether it `closes`.
 
     `links` has `row`, `leg_in`, `leg_out`, `payer` and `payee`. Chains are never listed one by one, since splits and
@@ -73,7 +74,8 @@ def chains(links: pl.DataFrame, rules: Parameters) -> pl.DataFrame:
     """
     starts = links.group_by(source="payer").agg(starts=col("leg_in").n_unique())
     # Where an insurer's many claimants pay their bills, a few reach the same garage by chance.
-    least = rules.min_trace_width * (1 + (col("starts") > rules.small_set))
+    crowded = (col("starts") > rules.small_set) | col("source").is_in(routine.implode())
+    least = rules.min_trace_width * (1 + crowded)
     starts = starts.with_columns(least=least).filter(col("starts") >= col("least")).drop("starts")
     steps = links.select("row", "leg_in", "leg_out", "payee")
     reached = [links.select(*steps.columns, source="payer").join(starts, on="source", how="semi")]

@@ -64,9 +64,11 @@ def _shapes(shared: pl.DataFrame, traced: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def find_rings(scatter: pl.DataFrame, gather: pl.DataFrame, links: pl.DataFrame, rules: Parameters) -> Rings:
+def find_rings(
+    scatter: pl.DataFrame, gather: pl.DataFrame, links: pl.DataFrame, routine: pl.Series, rules: Parameters
+) -> Rings:
     """A ring is a case if chains join two of its ends, or if its overlaps are `min_width` routes wide together."""
-    shared, traced = overlaps(scatter, gather, rules), chains(links, rules)
+    shared, traced = overlaps(scatter, gather, routine, rules), chains(links, routine, rules)
     ends = pl.concat([shared.select(ENDS), traced.select(ENDS)])
     pairs, firsts = number_pairs(array(ends["source"]), array(ends["destination"]))
     legs = pl.concat([shared["first_leg"], traced["leg_in"], shared["last_leg"], traced["leg_out"]])

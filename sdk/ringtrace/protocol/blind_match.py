@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -27,8 +27,16 @@ def stack(messages: Mapping[str, Message], *names: str) -> pl.DataFrame:
     )
 
 
-def links_of(sketches: Mapping[str, Sketch]) -> pl.DataFrame:
-    return stack(sketches, "leg_in", "leg_out", "payer", "payee")
+class Traces(NamedTuple):
+    """What the coordinator keeps of the sketches until the sets are confirmed."""
+
+    links: pl.DataFrame
+    routine_payers: pl.Series
+
+
+def traces_of(sketches: Mapping[str, Sketch]) -> Traces:
+    routine_payers = np.concatenate([sketch.routine_payers for sketch in sketches.values()])
+    return Traces(stack(sketches, "leg_in", "leg_out", "payer", "payee"), pl.Series(routine_payers))
 
 
 def _by_bank(frame: pl.DataFrame, count: int) -> list[dict[str, np.ndarray]]:
@@ -45,11 +53,12 @@ class Matching:
 
     @classmethod
     def begin(
-        cls, confirms: Mapping[str, Confirm], links: pl.DataFrame, rules: Parameters
+        cls, confirms: Mapping[str, Confirm], traces: Traces, rules: Parameters
     ) -> tuple[Self, dict[str, Findings]]:
+        links, routine_payers = traces
         paths = stack(confirms, "gathers", "set", "owner", "element", "leg", "hops")
         paths = paths.with_columns(set=col("set").cast(pl.UInt64) * 256 + col("bank"))
-        rings = find_rings(paths.filter(~col("gathers")), paths.filter("gathers"), links, rules)
+        rings = find_rings(paths.filter(~col("gathers")), paths.filter("gathers"), links, routine_payers, rules)
 
         sides = [("scatter_row", "gather_row"), ("gather_row", "scatter_row")]
         routes = pl.concat(rings.overlaps.select("ring", row=own, other=other) for own, other in sides)

@@ -9,7 +9,7 @@ from ringtrace.errors import PeerError, TransportError
 from ringtrace.model.charter import COORDINATOR, Charter
 from ringtrace.model.run import Exchange, Invitation
 from ringtrace.protocol import messages
-from ringtrace.protocol.blind_match import Matching, links_of
+from ringtrace.protocol.blind_match import Matching, traces_of
 from ringtrace.protocol.blind_screen import screen
 from ringtrace.protocol.handshake import Attendance, attempt_context, charter_channel
 from ringtrace.wire.codec import Message
@@ -33,7 +33,7 @@ class _State:
     stage: str = "hello"
     number: int = 0
     queries: int = 0
-    carried: Any = None  # from one stage to the next: the links, and then the matching
+    carried: Any = None  # from one stage to the next: the traces, and then the matching
     cases: int = 0
 
 
@@ -131,7 +131,7 @@ class Coordinator:
 
     def _screen(self, state: _State, sketches: dict[str, messages.Sketch]) -> _Step:
         hits = screen(sketches, state.queries, self._charter.parameters)
-        return replace(state, stage="confirm", carried=links_of(sketches)), hits
+        return replace(state, stage="confirm", carried=traces_of(sketches)), hits
 
     def _match(self, state: _State, confirms: dict[str, messages.Confirm]) -> _Step:
         matching, findings = Matching.begin(confirms, state.carried, self._charter.parameters)

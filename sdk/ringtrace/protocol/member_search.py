@@ -109,6 +109,7 @@ class Screening:
             complete_filter=BloomFilter.of(gather.values[complete], hashes).bits.tobytes(),
             sampled_filter=BloomFilter.of(gather.values[~complete], hashes).bits.tobytes(),
             **columns(links, "leg_in", "leg_out", "payer", "payee"),
+            routine_payers=pseudonyms.routine_payers(),
         )
         return cls(pseudonyms, sets, handles, gather.values, gather.counts, links["legs"], shuffle, limits), sketch
 

@@ -111,6 +111,7 @@ class Sketch(Message):
     leg_out: U64
     payer: U64
     payee: U64
+    routine_payers: U64
 
     def check(self) -> None:
         _require_runs(self.token_counts, self.tokens, limits.MAX_SETS)
@@ -118,6 +119,7 @@ class Sketch(Message):
         require_same_length(self.token_counts, self.complete)
         require_same_length(self.leg_in, self.leg_out, self.payer, self.payee)
         require(len(self.payer) <= limits.MAX_LINKS, "it has too many links")
+        require(len(self.routine_payers) <= limits.MAX_SETS, "it has too many routine payers")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

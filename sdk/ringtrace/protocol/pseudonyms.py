@@ -11,6 +11,7 @@ from ringtrace.arrays import I64, U32, U64, Flags, array
 from ringtrace.crypto.prf import Prf
 from ringtrace.graph.hooks import Discovery
 from ringtrace.graph.local import Side
+from ringtrace.graph.routine import find_routine_payers
 from ringtrace.graph.sets import Sets, in_windows
 
 
@@ -59,6 +60,12 @@ class Pseudonyms:
                 "legs": legs,
             }
         )
+
+    def routine_payers(self) -> U64:
+        """Own routine payers as ends, in the order of their tags."""
+        found = find_routine_payers(self.discovery.graph)
+        found = found.filter(~self.discovery.excluded[array(found["payer"])])
+        return np.sort(self.ends(array(found["payer"]), array(found["window"])))
 
     def tagged_links(self) -> pl.DataFrame:
         """Each link in each window that holds it, as `joins.chains` reads them, and its `legs`."""

@@ -110,6 +110,8 @@ def tidy_labels(labels: pl.DataFrame) -> pl.DataFrame:
 
 def _tidy(frame: pl.DataFrame, name: str, **defaults: pl.Expr) -> pl.DataFrame:
     """Add the optional columns, and spell accounts as every bank's party does."""
+    if not isinstance(frame, pl.DataFrame):
+        raise InputError(f"the {name} must be a Polars frame; `read_{name}` reads one from a file")
     if absent := [column for column in KEY if column not in frame.columns]:
         raise InputError(f"the {name} have no column {absent[0]!r}")
     return frame.with_columns(
