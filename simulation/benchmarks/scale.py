@@ -6,6 +6,7 @@ Ledgers are generated in other processes, so that this one stays too small to co
 import json
 import os
 import sys
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,14 +23,21 @@ generate(Economy(**json.loads(sys.argv[1]))).payments.write_parquet(sys.argv[2])
 
 
 def _simulate(watch: Stopwatch, feature: str, given: str, ledger: Path, *options: str, peer: bool = True) -> None:
-    with TemporaryDirectory() as name:
-        with watch.timed(feature, "CLI", given) as row:
-            row["peak_gb"] = run(*RINGTRACE, "simulate", ledger, "--out", name, *options)
-        report = json.loads(Path(name, "run.json").read_text())
-        watch.rows[-1]["mib_sent"] = max(report["bytes_sent"][bank] for bank in report["members"]) / 2**20
-        if peer and YARDSTICK.exists():
-            with watch.peer("pooled yardstick"):
-                run(sys.executable, YARDSTICK, ledger, Path(name, "pooled.csv"))
+    """The best of three, for each program, since other work on a machine only ever adds time."""
+    tries = Stopwatch(given)
+    for _ in range(3):
+        with TemporaryDirectory() as name:
+            with tries.timed(feature, "CLI") as row:
+                row["peak_gb"] = run(*RINGTRACE, "simulate", ledger, "--out", name, *options)
+            report = json.loads(Path(name, "run.json").read_text())
+            tries.rows[-1]["mib_sent"] = max(report["bytes_sent"][bank] for bank in report["members"]) / 2**20
+            if peer and YARDSTICK.exists():
+                with tries.peer("pooled yardstick"):
+                    run(sys.executable, YARDSTICK, ledger, Path(name, "pooled.csv"))
+    best = min(tries.rows, key=itemgetter("seconds"))
+    if "peer" in best:
+        best["peer_seconds"] = min(row["peer_seconds"] for row in tries.rows)
+    watch.rows.append(best)
 
 
 def _generated(watch: Stopwatch, feature: str, seed: int, **economy: object) -> None:
