@@ -21,6 +21,8 @@ PAY_RUN_EXCESS = 4
 
 # A larger ledger is read in several passes, each over a share of the payers.
 ROWS_PER_PASS = 6_000_000
+# Each pass reads the whole ledger, so without a bound the time would grow with the square of its size.
+MAX_PASSES = 8
 
 
 def account_key(side: str) -> pl.Expr:
@@ -142,7 +144,7 @@ def find_legs(payments: pl.LazyFrame, rows: int, parameters: Parameters) -> pl.D
         time=col("timestamp").dt.epoch("us"),
         value=worth(parameters),
     )
-    passes = -(-rows // ROWS_PER_PASS)
+    passes = min(MAX_PASSES, -(-rows // ROWS_PER_PASS))
     if passes <= 1:
         return _legs_of(keyed.collect(), parameters)
     share = col("payer") % passes
