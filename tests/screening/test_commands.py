@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -36,6 +37,17 @@ def rows(text, *columns):
 
 def entities(result):
     return [entity for (entity,) in rows(result.stdout, "entity_id")]
+
+
+def test_hits_are_utf8_whatever_the_terminal_takes(run):
+    Path("list.csv").write_text("id,name\n1,Pavel Drozdík\n", encoding="utf-8")
+    result = CliRunner(charset="ascii").invoke(build_app(), ["screen", "--list", "list.csv", "Pavel Drozdik"])
+    assert "Drozdík".encode() in result.stdout_bytes
+
+
+def test_a_pipe_is_refused_by_name(run):
+    os.mkfifo("pipe.csv")
+    run("screen --list list.csv --input pipe.csv --column name", fails=InputError, cause="pipe.csv: a pipe")
 
 
 def test_screens_a_name_or_a_text(run):

@@ -106,6 +106,12 @@ def test_a_banks_own_list(read, content):
     assert (watchlist.name, list(watchlist)) == ("ours", [Entry("007", names, "person", (), ("1970-02-13",), ("DE",))])
 
 
+@pytest.mark.parametrize("written", ["3 Feb 1970", "03-FEB-1970", "3. February 1970", "February 3, 1970"])
+def test_a_birth_date_may_name_its_month(read, written):
+    entries = read(f'id,name,dob\n1,Zentrix,"{written}"\n2,Quill,1981\n')
+    assert [entry.birth_dates for entry in entries] == [("1970-02-03",), ("1981",)]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -116,6 +122,7 @@ def test_a_banks_own_list(read, content):
         ('id,name\n1,Zentrix\n2,"Quill', "quote"),
         ("id,name,dob\n1,Zentrix,01/02/1970\n", "cannot tell day from month"),
         ("id,name,dob\n1,Zentrix,1970-02-30\n", "row 2.*not a date"),
+        ("id,name,dob\n1,Zentrix,3-Feb-70\n", "row 2.*not a date"),
         ("account,amount\n1,2\n", "not a list of"),
         ("<html><body>Service unavailable</body></html>", "not a list of"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><sdnList>&b;</sdnList>', "damaged"),

@@ -69,7 +69,7 @@ def changes(
     from ringtrace.screening.watchlist import list_changes
     from ringtrace.tables import write_csv
 
-    write_csv(list_changes(open_lists(since), open_lists(lists)), sys.stdout)
+    write_csv(list_changes(open_lists(since), open_lists(lists)), sys.stdout.buffer)
 
 
 def index(
@@ -129,7 +129,7 @@ def cleared(clearances: ClearanceFile) -> None:
     from ringtrace.tables import write_csv
 
     schema = dict.fromkeys(Clearance._fields, pl.String) | {"number": pl.Int64}
-    write_csv(pl.DataFrame(Clearances(clearances).history(), schema=schema, orient="row"), sys.stdout)
+    write_csv(pl.DataFrame(Clearances(clearances).history(), schema=schema, orient="row"), sys.stdout.buffer)
 
 
 def revoke(

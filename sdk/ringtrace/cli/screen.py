@@ -106,7 +106,7 @@ def screen(
         write_hits(hits, out)
         summary += f" {'Replaced the earlier hits in' if replaces else 'Wrote'} {out}."
     else:
-        write_csv(hits, sys.stdout)
+        write_csv(hits, sys.stdout.buffer)
     typer.echo(summary, err=True)
 
 

@@ -27,7 +27,7 @@ _NOT_DATA = (".", "~$", "_", "Thumbs.db", "desktop.ini")
 
 def list_files(source: Path | str) -> list[Path]:
     path = Path(source)
-    if path.is_file():
+    if path.exists() and not path.is_dir():
         return [path]
     if path.is_dir():
         found = (file for file in path.rglob("*") if not file.relative_to(path).parts[0].startswith("."))

@@ -34,7 +34,9 @@ def birth_date_column(table: Table, *headers: str) -> pl.Expr:
         raise table.error(unclear[ROW][0], key, problem)
     month, day = (second, first) if day_first else (first, second)
     plain = written["date"].str.replace(r"^([0-9]{4})[-/.]?([0-9]{2})[-/.]?([0-9]{2})([ T][0-9:.]+Z?)?$", "$1-$2-$3")
-    iso = (year + "-" + month + "-" + day).fill_null(plain)
+    words = pl.lit(written["date"].str.extract(r"^(.*[^0-9][0-9]{4})$").str.replace_all(r"[-,. ]+", " "))
+    named = pl.coalesce(words.str.to_date(form, strict=False) for form in ("%d %B %Y", "%B %d %Y")).cast(pl.String)
+    iso = pl.select(pl.coalesce(year + "-" + month + "-" + day, named, plain)).to_series()
     for row, date in zip(written[ROW], iso, strict=True):
         try:
             check_birth_date(date)

@@ -25,6 +25,8 @@ RecordType = TypeVar("RecordType", bound=Record)
 def open_source(source: Path | bytes, name: str) -> io.BufferedIOBase:
     if isinstance(source, bytes):
         return io.BytesIO(source)
+    if source.is_fifo():
+        raise InputError(f"{name}: a pipe cannot be read twice; save its content to a file")
     try:
         return source.open("rb")
     except OSError as error:

@@ -15,7 +15,7 @@ def _disarmed(text: pl.Expr) -> pl.Expr:
     return pl.when(risky).then("'" + text).otherwise(text)
 
 
-def write_csv(frame: pl.DataFrame, file: Path | IO[bytes] | IO[str]) -> None:
+def write_csv(frame: pl.DataFrame, file: Path | IO[bytes]) -> None:
     """Write UTF-8 CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe; nothing else changes.
 
     An existing file is replaced, so the caller decides whether that is allowed.
