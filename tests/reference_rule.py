@@ -152,7 +152,7 @@ class Rule:
                     found[window, source, destination].append(chain)
         for (window, source, destination), group in found.items():
             starts = {leg for leg in self.out_of[source] for out in self.next[leg] if window in self.windows(leg, out)}
-            crowded = len(starts) > self.rules.small_set or self.is_routine(source, window)
+            crowded = len(starts) > 4 * self.rules.min_trace_width or self.is_routine(source, window)
             least = self.rules.min_trace_width * (2 if crowded else 1)
             if min(len({chain[end] for chain in group}) for end in (0, -1)) >= least:
                 yield window, source, destination, group

@@ -151,7 +151,7 @@ def test_parts_under_the_floor_add_up():
         pytest.param(
             [
                 item
-                for garage in range(10)
+                for garage in range(5)
                 for item in ring("a/insurer", accounts("c", 3, f"g{garage}-"), f"b/garage{garage}")
             ],
             id="insurance payouts",

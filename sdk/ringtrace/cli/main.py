@@ -9,6 +9,7 @@ from importlib.metadata import entry_points, version
 from typing import Annotated
 
 import typer
+import typer.core
 
 from ringtrace.errors import RingtraceError
 
@@ -27,6 +28,8 @@ def _root(
 
 def build_app() -> typer.Typer:
     """Call `register(app)` of each module here and in each package of the `ringtrace.commands` entry points."""
+    # Where Rich is installed, Typer 0.20 escapes brackets even in plain help, and prints "\[required]".
+    typer.core.HAS_RICH = False
     # Typer's own tracebacks print local variables, which would be customer data.
     app = typer.Typer(
         callback=_root,

@@ -10,6 +10,8 @@ from ringtrace.errors import RingtraceError
 from ringtrace.model.parameters import Parameters
 
 MAX_JOINED_ROWS = 50_000_000
+# A source that starts this many times the least number of chains may have some of them meet by chance.
+CROWD = 4
 
 ENDS = ["source", "destination"]
 
@@ -74,7 +76,7 @@ def chains(links: pl.DataFrame, routine: pl.Series, rules: Parameters) -> pl.Dat
     """
     starts = links.group_by(source="payer").agg(starts=col("leg_in").n_unique())
     # Where an insurer's many claimants pay their bills, a few reach the same garage by chance.
-    crowded = (col("starts") > rules.small_set) | col("source").is_in(routine.implode())
+    crowded = (col("starts") > CROWD * rules.min_trace_width) | col("source").is_in(routine.implode())
     least = rules.min_trace_width * (1 + crowded)
     starts = starts.with_columns(least=least).filter(col("starts") >= col("least")).drop("starts")
     steps = links.select("row", "leg_in", "leg_out", "payee")
