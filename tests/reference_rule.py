@@ -154,7 +154,8 @@ class Rule:
             starts = {leg for leg in self.out_of[source] for out in self.next[leg] if window in self.windows(leg, out)}
             crowded = len(starts) > 4 * self.rules.min_trace_width or self.is_routine(source, window)
             least = self.rules.min_trace_width * (2 if crowded else 1)
-            if min(len({chain[end] for chain in group}) for end in (0, -1)) >= least:
+            first_legs, last_legs = ({chain[end] for chain in group} for end in (0, -1))
+            if len(first_legs) >= least and len(last_legs) >= self.rules.min_trace_width:
                 yield window, source, destination, group
 
     def accounts(self):

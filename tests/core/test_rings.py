@@ -174,6 +174,14 @@ def test_a_source_that_pays_someone_new_most_days_needs_a_wider_ring(other_days,
     assert len(alerts) == (width + 2) * found
 
 
+def test_many_mules_that_merge_into_a_few_are_no_insurers_claimants():
+    first = [
+        item for number in range(15) for item in ring("a/s", [f"c/m{number}"], f"d/n{number // 3}", day=number / 9)
+    ]
+    merged = [(f"d/n{number}", "b/d", 14_400.0, 4) for number in range(5)]
+    assert len(run(first + merged).alerts) == 1 + 15 + 5 + 1
+
+
 def test_a_case_holds_the_banks_own_payments_and_its_reasons():
     result = run([*ring("a/s", accounts("c", 4), "b/d"), ("a/s", "d/other", 777.0, 1)])
     (case,) = result.results["a"].cases

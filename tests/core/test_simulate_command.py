@@ -17,6 +17,10 @@ def command(*arguments):
     return subprocess.run([sys.executable, "-m", "ringtrace", *map(str, arguments)], capture_output=True, text=True)
 
 
+def test_help_has_no_stray_escapes():
+    assert "  [required]" in command("simulate", "--help").stdout
+
+
 def test_the_command_writes_the_promised_files_and_never_overwrites(tmp_path):
     GOOD.write_csv(tmp_path / "ledger.csv")
     arguments = ("simulate", tmp_path / "ledger.csv", "--out", tmp_path / "out", "--non-member", "d")

@@ -86,7 +86,7 @@ def chains(links: pl.DataFrame, routine: pl.Series, rules: Parameters) -> pl.Dat
         onward = _bounded_join(tips, steps, ["leg_in"]).filter(col("payee") != col("source"))
         reached.append(onward.select(reached[0].columns))
     candidates = pl.concat(reached).group_by("source", "payee").agg(last_legs=col("leg_out").n_unique())
-    candidates = candidates.join(starts, on="source").filter(col("last_legs") >= col("least"))
+    candidates = candidates.filter(col("last_legs") >= rules.min_trace_width)
     ends = candidates.select("source", "payee", destination="payee")
 
     leading: list[pl.DataFrame] = []
@@ -104,7 +104,7 @@ def chains(links: pl.DataFrame, routine: pl.Series, rules: Parameters) -> pl.Dat
             tips = whole[-1].filter(~col("closes")).select(*ENDS, leg_in="leg_out")
             frame = frame.join(tips, on=[*ENDS, "leg_in"], how="semi")
         whole.append(frame.with_columns(layer=pl.lit(layer, pl.UInt8), closes=col("payee") == col("destination")))
-    first_legs, last_legs = col("leg_in").filter(col("layer") == 1), col("leg_out").filter("closes")
-    width = pl.min_horizontal(first_legs.n_unique().over(ENDS), last_legs.n_unique().over(ENDS))
-    found = pl.concat(whole).join(starts, on="source").with_columns(width=width)
-    return found.filter(col("width") >= col("least")).drop("payee", "least")
+    first_legs = col("leg_in").filter(col("layer") == 1).n_unique().over(ENDS)
+    last_legs = col("leg_out").filter("closes").n_unique().over(ENDS)
+    found = pl.concat(whole).join(starts, on="source").with_columns(width=pl.min_horizontal(first_legs, last_legs))
+    return found.filter(first_legs >= col("least"), col("width") >= rules.min_trace_width).drop("payee", "least")
