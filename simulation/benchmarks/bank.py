@@ -4,14 +4,9 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from scale import write_ledger
 from timing import Rows, Size, Stopwatch, run
 
-_GENERATE = """
-import sys
-from ringtrace_sim.generator import Economy, generate
-economy = Economy(payments=int(sys.argv[1]), seed=int(sys.argv[2]), banks={"large": 30, "small": 1}, non_members={})
-generate(economy).payments.write_parquet(sys.argv[3])
-"""
 _PREVIEW = """
 import sys
 from ringtrace.model.parameters import Parameters
@@ -30,7 +25,7 @@ def measure(size: Size, seed: int) -> Rows:
     for payments in (100_000, 1_000_000) if size == "small" else (10_000_000, 100_000_000):
         with TemporaryDirectory() as name:
             ledger = Path(name, "ledger.parquet")
-            run(sys.executable, "-c", _GENERATE, payments, seed, ledger)
+            write_ledger(ledger, payments=payments, seed=seed, banks={"large": 30, "small": 1}, non_members={})
             with watch.timed("one bank's discovery", given=f"{payments:,} payments, nearly all its own") as row:
                 row["peak_gb"] = run(sys.executable, "-c", _PREVIEW, ledger)
     return watch.rows

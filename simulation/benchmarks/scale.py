@@ -22,6 +22,10 @@ generate(Economy(**json.loads(sys.argv[1]))).payments.write_parquet(sys.argv[2])
 """
 
 
+def write_ledger(path: Path, **economy: object) -> None:
+    run(sys.executable, "-c", _GENERATE, json.dumps(economy), path)
+
+
 def _simulate(watch: Stopwatch, feature: str, given: str, ledger: Path, *options: str, peer: bool = True) -> None:
     """The best of three, for each program, since other work on a machine only ever adds time."""
     tries = Stopwatch(given)
@@ -43,7 +47,7 @@ def _simulate(watch: Stopwatch, feature: str, given: str, ledger: Path, *options
 def _generated(watch: Stopwatch, feature: str, seed: int, **economy: object) -> None:
     with TemporaryDirectory() as name:
         ledger, sparse = Path(name, "ledger.parquet"), economy.get("shape") == "sparse"
-        run(sys.executable, "-c", _GENERATE, json.dumps(economy | {"seed": seed}), ledger)
+        write_ledger(ledger, **economy, seed=seed)
         given = "{payments:,} payments, {accounts:,} accounts, {banks} banks".format(**economy)
         _simulate(watch, feature, given, ledger, *(() if sparse else ("--non-member", "outside")), peer=not sparse)
         watch.rows[-1]["payments"] = economy["payments"]

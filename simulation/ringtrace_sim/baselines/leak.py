@@ -27,7 +27,6 @@ class Rebuilt:
     targets: int
     whole: int
     wrong: int
-    filter_bytes: int
 
 
 class HiddenSets:
@@ -57,7 +56,7 @@ class HiddenSets:
         known = self._sets.block_signatures(hashes, self._seed)
         claims = [claim for target in self.targets if (claim := grow(target, known, filters, rows))]
         whole = sum(claim in self.groups for claim in claims)
-        return Rebuilt(rows, len(self.targets), whole, len(claims) - whole, filters.size)
+        return Rebuilt(rows, len(self.targets), whole, len(claims) - whole)
 
 
 def grow(target: int, known: Array, filters: Filters, rows: int) -> Group | None:

@@ -49,10 +49,6 @@ class Filters:
             byte, mask = self._place(np.arange(bands)[:, None], values, turn)
             np.bitwise_or.at(self._bytes, byte.ravel(), mask.ravel())
 
-    @property
-    def size(self) -> int:
-        return self._bytes.nbytes
-
     def contain(self, values: Array) -> Array:
         """Whether each value of a banding matrix is in its band's filter."""
         flat, alive = values.ravel(), np.arange(values.size)
