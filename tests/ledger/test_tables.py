@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 from datetime import datetime
+from functools import partial
 
 import polars as pl
 import pytest
@@ -13,6 +14,9 @@ from ringtrace.errors import InputError
 from ringtrace.model.base import Record
 from ringtrace.tables import ROW, read_table, read_toml, write_csv
 
+# With a time in them, these bytes would give a test another id in each of pytest's workers.
+packed = partial(gzip.compress, mtime=0)
+
 CLEAN = 'Full Name,Account\nZoë Müller,007\n"Smith, Jo",12\n'
 ROWS = [("Zoë Müller", "007"), ("Smith, Jo", "12")]
 
@@ -22,7 +26,7 @@ ROWS = [("Zoë Müller", "007"), ("Smith, Jo", "12")]
     [
         *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
         *(CLEAN.replace("\n", end).encode() for end in ("\r\n", "\r", "\n\n", ",\n")),
-        gzip.compress(CLEAN.encode("utf-16")),
+        packed(CLEAN.encode("utf-16")),
         f"Report, March\nAccount:,all\n\n{CLEAN}\x1a".encode(),
         f"sep=,\n{CLEAN} \n----,----\nFull Name,Account\n".encode(),
         "FULL_NAME ; account\nZoë Müller ; 007\nSmith, Jo;12".encode(),
@@ -57,8 +61,8 @@ def test_other_code_pages_and_files_without_a_header_can_be_named():
         (b" \n", "the file is empty"),
         (b"a,b\n1,2\n1,234.5,2\n", "row 3: 3 cells where 2 are expected"),
         (b'a,b\n1,"2\n3,4\n', "row 2: a quote is out of place or left open"),
-        (gzip.compress(b"a,b\n1,2\n")[:-6], "damaged or cut short"),
-        (gzip.compress(b"a\n" * 10_000), "larger than the limit"),
+        (packed(b"a,b\n1,2\n")[:-6], "damaged or cut short"),
+        (packed(b"a\n" * 10_000), "larger than the limit"),
         (b"PAR1 and no more", "Parquet file is damaged"),
         (b"PK\x03\x04 and no more", "not a workbook"),
         (b"x," * 5000, "more than 4096 columns"),
