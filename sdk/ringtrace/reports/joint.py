@@ -40,12 +40,13 @@ def wrong_holders(
 ) -> Iterator[tuple[Mention, str]]:
     """Those said to hold an account jointly must each be a different holder of it."""
     for names in lists:
-        if not (_NAMES_FIRST.fullmatch(names[-1].trail) or _ACCOUNT_FIRST.fullmatch(names[0].lead)):
+        follows, precedes = _NAMES_FIRST.fullmatch(names[-1].trail), _ACCOUNT_FIRST.fullmatch(names[0].lead)
+        if not (follows or precedes):
             continue
         first, last = mentions.index(names[0]), mentions.index(names[-1])
         beside = [
-            *(mentions[last + 1 : last + 2] if _NAMES_FIRST.fullmatch(names[-1].trail) else ()),
-            *(mentions[first - 1 : first] if _ACCOUNT_FIRST.fullmatch(names[0].lead) else ()),
+            *(mentions[last + 1 : last + 2] if follows else ()),
+            *(mentions[first - 1 : first] if precedes else ()),
         ]
         for account in (mention for mention in beside if mention.kind is ACCOUNT):
             left = Counter(

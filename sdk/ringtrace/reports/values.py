@@ -39,7 +39,8 @@ class Kind(StrEnum):
 
 
 # Loops use these, since Python 3.11 is slow to look up a member on its class.
-MONEY, NUMBER, PERCENT, DATE, TIME, ROLE, NAME, ACCOUNT, BANK, REFERENCE, TEXT = Kind
+MONEY, NUMBER, PERCENT, DATE, TIME, ROLE = Kind.MONEY, Kind.NUMBER, Kind.PERCENT, Kind.DATE, Kind.TIME, Kind.ROLE
+NAME, ACCOUNT, BANK, REFERENCE, TEXT = Kind.NAME, Kind.ACCOUNT, Kind.BANK, Kind.REFERENCE, Kind.TEXT
 
 WORDED = frozenset({NAME, ACCOUNT, BANK, REFERENCE, TEXT})
 
